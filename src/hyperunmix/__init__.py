@@ -1,0 +1,51 @@
+"""Hyperspectral unmixing: the pure materials of an image cube, and each pixel's share of them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hyperunmix.errors import UnmixError
+from hyperunmix.version import __version__
+
+if TYPE_CHECKING:
+    from hyperunmix.api import apply, count_endmembers, hypergraph, save, unmix
+    from hyperunmix.evaluation.score import score
+    from hyperunmix.io.cubes import open_cube
+    from hyperunmix.io.libraries import open_spectra
+    from hyperunmix.io.results import load
+
+# Imported on first use, so that `import hyperunmix` and `--help` do not pay for xarray and Numba.
+_HOMES = {
+    "apply": "api",
+    "count_endmembers": "api",
+    "hypergraph": "api",
+    "save": "api",
+    "unmix": "api",
+    "score": "evaluation.score",
+    "open_cube": "io.cubes",
+    "open_spectra": "io.libraries",
+    "load": "io.results",
+}
+
+__all__ = [
+    "UnmixError",
+    "__version__",
+    "apply",
+    "count_endmembers",
+    "hypergraph",
+    "load",
+    "open_cube",
+    "open_spectra",
+    "save",
+    "score",
+    "unmix",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hyperunmix' has no attribute {name!r}")
+    return getattr(import_module(f"hyperunmix.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
