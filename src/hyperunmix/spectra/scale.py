@@ -1,0 +1,121 @@
+"""Whether a library and a cube are in the same units, judged by how bright the pixels are for their shape."""
+
+import numpy as np
+
+from hyperunmix.errors import UnmixError
+from hyperunmix.spectra.angles import spectral_angles
+
+_SAMPLE, _CANDIDATES = 200, 100
+# Shade can make a scene far darker than its materials; little can make it much brighter.
+_DARKEST, _BRIGHTEST = 0.018, 2.5
+# Narrow enough that a cube scaled by 5000 is not taken for one scaled by 10000.
+_CLEARLY = 1.45
+_POOR_FIT = 0.2  # radians
+_HIGHEST_REFLECTANCE = 1.5
+
+
+def is_shade(spectra: np.ndarray) -> np.ndarray:
+    """True for each row that stands for shade: next to nothing, or a small constant."""
+    peaks = _peaks(spectra)
+    brightest = peaks.max(initial=0)
+    faint = (peaks <= 0.002 * brightest) & ~_reflectances_among_counts(spectra)
+    return faint | (_is_constant(spectra) & (peaks <= 0.05 * brightest))
+
+
+def reconcile(spectra: np.ndarray, pixels: np.ndarray, *, strict: bool) -> tuple[float, str | None]:
+    """The power of ten that brings `spectra` to the units of `pixels`, and a note unless it is 1.
+
+    Both are (n, band), on the same bands. Any other mismatch is an error if `strict`, and otherwise gives 1.
+    """
+    spectra = spectra[~is_shade(spectra)]
+    bands = np.isfinite(spectra).mean(axis=0) > 0.5 if len(spectra) else np.zeros(pixels.shape[1], bool)
+    bands &= np.isfinite(pixels).any(axis=0)
+    spectra, pixels = spectra[:, bands], pixels[:, bands].astype(np.float64)
+    spectra, pixels = (rows[np.isfinite(rows).all(axis=1) & rows.any(axis=1)] for rows in (spectra, pixels))
+    if not len(spectra) or not len(pixels):
+        return 1.0, None
+
+    library_peak, cube_peak = np.quantile(_peaks(spectra), 0.9), np.quantile(_peaks(pixels), 0.98)
+    brightness, fits = _brightness(spectra, pixels)
+    if not len(brightness):
+        return 1.0, None
+    factor = _factor(brightness, fits, library_peak, cube_peak)
+    _refuse_mixed_units(spectra, pixels, np.median(brightness) if factor is None else factor)
+    if factor is None and strict:
+        raise UnmixError(
+            f"the spectra (peak {library_peak:.4g}) and the cube (peak {cube_peak:.4g}) are in different "
+            f"units, by a factor of about {np.median(brightness):.3g} that is not clearly a power of ten; "
+            "put them on one scale, or apply them with the method 'scaled'"
+        )
+    if factor is None or factor == 1:
+        return 1.0, None
+    change = f"multiplied by {factor:g}" if factor > 1 else f"divided by {1 / factor:g}"
+    return factor, f"The spectra were {change} to match the cube's units."
+
+
+def _factor(brightness: np.ndarray, fits: bool, library_peak: float, cube_peak: float) -> float | None:
+    dim, lit = np.quantile(brightness, [0.1, 0.7])
+    cube_is_reflectance = (0.01 if fits else 0.001) <= cube_peak <= _HIGHEST_REFLECTANCE
+    if cube_is_reflectance and 0.02 <= library_peak <= _HIGHEST_REFLECTANCE:
+        return 1.0
+    # Spectra that do not fit, as land's over water, say little about how dark the scene should be.
+    darkest = _DARKEST if fits or cube_is_reflectance else _DARKEST / 5
+    if lit >= darkest and dim <= (_BRIGHTEST if fits else 8 * _BRIGHTEST):
+        return 1.0
+
+    power = 10.0 ** round(np.log10(lit))
+    clear = fits and 1 / _CLEARLY <= lit / power <= _CLEARLY
+    if cube_is_reflectance:
+        # The library's own range tells percent from x10000 even when the scene is dark.
+        for usual in (1e-2, 1e-4):
+            if 0.15 <= library_peak * usual <= _HIGHEST_REFLECTANCE and dim / usual <= _BRIGHTEST:
+                return usual
+    return power if clear else None
+
+
+def _brightness(spectra: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The summed non-negative coefficients of the pixels that the spectra fit best, and whether they do fit."""
+    from scipy.optimize import nnls
+
+    likeness = spectral_angles(pixels, spectra[:: -(-len(spectra) // _CANDIDATES)]).min(axis=1)
+    # Evenly through the ranks, so that the choice does not depend on the pixels' order.
+    ranks = np.linspace(0, len(pixels) - 1, min(_SAMPLE, len(pixels))).astype(int)
+    pixels = pixels[np.argsort(likeness)[ranks]]
+    nearest = np.argsort(spectral_angles(pixels, spectra), axis=1)[:, :_CANDIDATES]
+    unit = np.abs(spectra).max()
+    sums, misfits = np.empty((2, len(pixels)))
+    for i, (pixel, rows) in enumerate(zip(pixels, nearest, strict=True)):
+        length = np.linalg.norm(pixel)
+        coefficients, misfits[i] = nnls(spectra[rows].T / unit, pixel / length, maxiter=100 * len(rows))
+        sums[i] = coefficients.sum() * length / unit
+    best = misfits.min()
+    return sums[(misfits <= max(2 * best, _POOR_FIT / 2)) & (sums > 0)], bool(best <= _POOR_FIT)
+
+
+def _refuse_mixed_units(spectra: np.ndarray, pixels: np.ndarray, factor: float) -> None:
+    small, peaks = _reflectances_among_counts(spectra), _peaks(spectra)
+    if not small.any():
+        return
+    # They may be truly dark, as water is: then the scene has pixels as dark, in the units of the rest.
+    level = peaks[small].max() * factor
+    if _peaks(pixels).min() > 5 * level or _peaks(pixels).max() < 5 * level:
+        raise UnmixError(
+            f"the spectra are in mixed units: {small.sum()} peak at {peaks[small].max():.3g} or less and the "
+            f"other {(~small).sum()} at {peaks[~small].min():.4g} or more; put them all on one scale"
+        )
+
+
+def _reflectances_among_counts(spectra: np.ndarray) -> np.ndarray:
+    """Rows that look like reflectance, in a library whose other rows are all far larger."""
+    peaks = _peaks(spectra)
+    small = (peaks >= 0.02) & (peaks <= _HIGHEST_REFLECTANCE) & ~_is_constant(spectra)
+    large = peaks[peaks > _HIGHEST_REFLECTANCE]
+    return small & bool(small.any() and len(large) and large.min() > 20 * peaks[small].max())
+
+
+def _peaks(rows: np.ndarray) -> np.ndarray:
+    return np.fmax.reduce(np.abs(rows), axis=1, initial=0)
+
+
+def _is_constant(rows: np.ndarray) -> np.ndarray:
+    return _peaks(rows) - np.fmin.reduce(np.abs(rows), axis=1, initial=np.inf) <= 1e-6 * _peaks(rows)
