@@ -1,0 +1,1 @@
+"""Fractions from known endmembers."""

@@ -1,0 +1,99 @@
+"""Passes over pixels stored as rows: (pixel, band) float32."""
+
+import numpy as np
+
+from hyperunmix.kernels.jit import kernel
+from hyperunmix.kernels.simd import LANES, highest_lane, load, load_inside, maximum, splat, store, total
+
+
+@kernel
+def copy_runs(raw: np.ndarray, runs: np.ndarray, factor: float, pixels: np.ndarray) -> None:
+    """Scale the band ranges `runs` of contiguous (pixel, band) values into `pixels`."""
+    for pixel in range(raw.shape[0]):
+        filled = 0
+        for run in range(runs.shape[0]):
+            source = raw[pixel, runs[run, 0] : runs[run, 1]]
+            target = pixels[pixel, filled : filled + source.size]
+            for band in range(source.size):
+                target[band] = source[band] * factor
+            filled += source.size
+
+
+@kernel
+def copy_strided(raw: np.ndarray, bands: np.ndarray, factor: float, pixels: np.ndarray) -> None:
+    """The same from (y, x, band) values in any memory order, in tiles that stay in the cache."""
+    width = raw.shape[1]
+    for row in range(raw.shape[0]):
+        for left in range(0, width, 128):
+            target = pixels[row * width + left : row * width + min(left + 128, width)]
+            for band in range(bands.size):
+                source = raw[row, left:, bands[band]]
+                for column in range(target.shape[0]):
+                    target[column, band] = source[column] * factor
+
+
+@kernel
+def extremes(pixels: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -> None:
+    """Each pixel's min(values, 0) and max(values, 0); both NaN if a value is not finite."""
+    for pixel in range(pixels.shape[0]):
+        above = below = poison = splat(0.0)
+        for band in range(0, pixels.shape[1], LANES):
+            values = load_inside(pixels, pixel, band)
+            above = maximum(values, above)
+            below = maximum(0.0 - values, below)
+            poison += values - values
+        zero_or_nan = total(poison)
+        highest[pixel] = highest_lane(above) + zero_or_nan
+        lowest[pixel] = zero_or_nan - highest_lane(below)
+
+
+@kernel
+def residuals(
+    pixels: np.ndarray, amounts: np.ndarray, endmembers: np.ndarray, by_pixel: np.ndarray, by_band: np.ndarray
+) -> None:
+    """Sum the squares of pixels - amounts @ endmembers both ways. The band axes are padded to whole lanes."""
+    for pixel in range(pixels.shape[0]):
+        squares = splat(0.0)
+        for band in range(0, pixels.shape[1], LANES):
+            left = load_inside(pixels, pixel, band)
+            for material in range(amounts.shape[1]):
+                left -= amounts[pixel, material] * load(endmembers, material, band)
+            squares += left * left
+            store(by_band, 0, band, load(by_band, 0, band) + left * left)
+        by_pixel[pixel] = total(squares)
+
+
+@kernel
+def shares(amounts: np.ndarray, fractions: np.ndarray, totals: np.ndarray) -> None:
+    """Split non-negative float64 rows into totals and fractions; a row of zeros is shared evenly.
+
+    Fractions are whole multiples of 2**-24, so they sum to exactly 1 in any order and precision.
+    """
+    count = amounts.shape[1]
+    for pixel in range(amounts.shape[0]):
+        whole, largest = 0.0, 0
+        for material in range(count):
+            whole += amounts[pixel, material]
+            if amounts[pixel, material] > amounts[pixel, largest]:
+                largest = material
+        left = 1.0
+        for material in range(count):
+            share = amounts[pixel, material] / whole if whole > 0 else 1 / count
+            fractions[pixel, material] = np.rint(share * 2.0**24) / 2.0**24
+            left -= fractions[pixel, material]
+        fractions[pixel, largest] += left
+        totals[pixel] = whole
+
+
+@kernel
+def window_distances(pixels: np.ndarray, neighbours: np.ndarray, squares: np.ndarray) -> None:
+    """Squared distance from each pixel to its neighbours. Slots 2i and 2i + 1 hold opposite offsets."""
+    for pixel in range(pixels.shape[0]):
+        for slot in range(0, neighbours.shape[1], 2):
+            other = neighbours[pixel, slot]
+            if other >= 0:
+                sums = splat(0.0)
+                for band in range(0, pixels.shape[1], LANES):
+                    step = load_inside(pixels, pixel, band) - load_inside(pixels, other, band)
+                    sums += step * step
+                squares[pixel, slot] = squares[other, slot + 1] = total(sums)

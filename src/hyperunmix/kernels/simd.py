@@ -1,0 +1,168 @@
+"""Sixteen float32 lanes as one Numba value, so that kernels are vectorised by construction.
+
+LLVM maps the lanes onto whatever registers the processor has. Arrays are two-dimensional with a
+contiguous last axis, and nothing here checks bounds.
+
+Numba's disk cache watches only a kernel's own file: after editing this one, delete `__pycache__`.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_FLOATS, _INTS = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INT, LANES)
+
+
+class LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Lanes")
+
+
+lanes = LanesType()
+
+
+@register_model(LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def _call(builder: Any, name: str, result_type: Any, *arguments: Any, **options: Any) -> Any:
+    signature = ir.FunctionType(result_type, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments, **options)
+
+
+def _repeat(builder: Any, scalar: Any) -> Any:
+    empty = ir.Constant(ir.VectorType(scalar.type, LANES), None)
+    return builder.shuffle_vector(builder.insert_element(empty, scalar, _INT(0)), empty, _INTS(None))
+
+
+def _as_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+    return [
+        value if kind == lanes else _repeat(builder, context.cast(builder, value, kind, types.float32))
+        for value, kind in zip(arguments, signature.args, strict=True)
+    ]
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
+    """The pointer to array[row, column], and which of the lanes from there lie inside the row."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    row, column = (context.cast(builder, arguments[i], signature.args[i], types.intp) for i in (1, 2))
+    offset = builder.mul(row, builder.extract_value(array.strides, 0))
+    row_start = builder.gep(builder.bitcast(array.data, cgutils.voidptr_t), [offset])
+    element = context.get_data_type(signature.args[0].dtype)
+    first = builder.gep(builder.bitcast(row_start, element.as_pointer()), [column])
+    left = builder.trunc(builder.sub(builder.extract_value(array.shape, 1), column), _INT)
+    inside = builder.icmp_signed("<", _INTS(list(range(LANES))), _repeat(builder, left))
+    return builder.bitcast(first, ir.VectorType(element, LANES).as_pointer()), inside
+
+
+@intrinsic
+def load(typing: Any, array: Any, row: Any, column: Any) -> Any:
+    """array[row, column : column + 16] of a padded float32 or uint8 array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, _ = _address(context, builder, signature, arguments)
+        if array.dtype == types.uint8:
+            return builder.uitofp(builder.load(pointer, align=1), _FLOATS)
+        return builder.load(pointer, align=4)
+
+    return (lanes(array, row, column), generate) if array.dtype in (types.float32, types.uint8) else None
+
+
+@intrinsic
+def load_inside(typing: Any, array: Any, row: Any, column: Any) -> Any:
+    """The same from an unpadded float32 array: zeros past the end of the row."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, inside = _address(context, builder, signature, arguments)
+        return _call(builder, "llvm.masked.load.v16f32.p0", _FLOATS, pointer, _INT(4), inside, _FLOATS(None))
+
+    return (lanes(array, row, column), generate) if array.dtype == types.float32 else None
+
+
+@intrinsic
+def store(typing: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[3], _address(context, builder, signature, arguments)[0], align=4)
+
+    return (types.none(array, row, column, lanes), generate) if array.dtype == types.float32 else None
+
+
+@intrinsic
+def splat(typing: Any, scalar: Any) -> Any:
+    return lanes(scalar), lambda *compilation: _as_lanes(*compilation)[0]
+
+
+def _reduction(emit: Callable[..., Any]) -> Any:
+    return intrinsic(lambda typing, a: (types.float32(lanes), lambda c, builder, s, v: emit(builder, v[0])))
+
+
+total = _reduction(
+    lambda b, a: _call(b, "llvm.vector.reduce.fadd.v16f32", _FLOAT, _FLOAT(-0.0), a, fastmath=("reassoc",))
+)
+highest_lane = _reduction(lambda b, a: _call(b, "llvm.vector.reduce.fmax.v16f32", _FLOAT, a, fastmath=("nnan",)))
+
+
+def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Code for an operation whose operands are lanes or scalars."""
+    return lambda context, builder, *call: emit(builder, *_as_lanes(context, builder, *call))
+
+
+def _unary(emit: Callable[..., Any]) -> Any:
+    return intrinsic(lambda typing, a: (lanes(a), _lanewise(emit)))
+
+
+def _binary(emit: Callable[..., Any]) -> Any:
+    return intrinsic(lambda typing, a, b: (lanes(a, b), _lanewise(emit)))
+
+
+def _exp2(builder: Any, exponent: Any) -> Any:
+    """2**x for x in [-126, 127], to float32 precision: a Taylor series on the fraction, shifted."""
+    whole = _call(builder, "llvm.rint.v16f32", _FLOATS, exponent)
+    natural = builder.fmul(builder.fsub(exponent, whole), _FLOATS([0.6931471805599453] * LANES))
+    series = _FLOATS([1 / 720] * LANES)
+    for factorial in (120, 24, 6, 2, 1, 1):
+        series = builder.fadd(builder.fmul(series, natural), _FLOATS([1 / factorial] * LANES))
+    shift = builder.shl(builder.fptosi(whole, _INTS), _INTS([23] * LANES))
+    return builder.bitcast(builder.add(builder.bitcast(series, _INTS), shift), _FLOATS)
+
+
+sqrt = _unary(lambda builder, a: _call(builder, "llvm.sqrt.v16f32", _FLOATS, a))
+exp2 = _unary(_exp2)
+maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+
+
+@intrinsic
+def where_at_least(typing: Any, a: Any, bound: Any, value: Any) -> Any:
+    """`value` in the lanes where a >= bound, else 0."""
+
+    def emit(builder: Any, a: Any, bound: Any, value: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">=", a, bound), value, _FLOATS(None))
+
+    return lanes(a, bound, value), _lanewise(emit)
+
+
+def _overload_arithmetic(instruction: str, *operators: Any) -> None:
+    operation = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=("contract",)))
+
+    def choose(a: Any, b: Any) -> Any:
+        return (lambda a, b: operation(a, b)) if lanes in (a, b) else None
+
+    choose.__annotations__ = {}  # Numba wants this signature to equal the lambda's
+    for python_operator in operators:
+        overload(python_operator)(choose)
+
+
+_overload_arithmetic("fadd", operator.add, operator.iadd)
+_overload_arithmetic("fsub", operator.sub, operator.isub)
+_overload_arithmetic("fmul", operator.mul, operator.imul)
+_overload_arithmetic("fdiv", operator.truediv)

@@ -1,0 +1,57 @@
+"""What every blind method is given, and what it returns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from hyperunmix.inversion.solver import Solver
+from hyperunmix.scene import Scene
+
+if TYPE_CHECKING:
+    from hyperunmix.engine.loop import Iterate
+
+
+@dataclass(frozen=True)
+class Run:
+    """The options common to all methods. Spectra are on the scene's bands and in its scale."""
+
+    seed: int = 0
+    max_iter: int | None = None  # None: the method's own
+    tol: float | None = None
+    init: str | np.ndarray = "vca"
+    known: np.ndarray | None = None  # held fixed, as the first endmembers
+    callback: Callable[["Iterate"], object] | None = None  # a true return value stops the run
+    rng: np.random.Generator = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rng", np.random.default_rng(self.seed))
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`solver` maps any block with these endmembers. A method that has already found the amounts of the
+    scene's own pixels gives them too, and they are used for that scene."""
+
+    endmembers: np.ndarray
+    solver: Solver
+    amounts: np.ndarray | None = None  # (pixel, endmember), brightness included
+    objective: np.ndarray | None = None  # after each iteration
+    stop_reason: str = "direct"
+    stability: np.ndarray | None = None  # radians, one an endmember
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    """A frozen dataclass of parameters. Its docstring is what `hyperunmix methods NAME` prints."""
+
+    name: ClassVar[str] = "custom"
+    # Larger scenes are sampled down to this many pixels before `fit`; None asks for the whole scene.
+    sample_size: ClassVar[int | None] = 2**16
+    # Which of `Run`'s options the method obeys; asking for another is refused.
+    options: ClassVar[frozenset[str]] = frozenset({"known"})
+
+    @abstractmethod
+    def fit(self, scene: Scene, count: int, run: Run) -> Fit: ...
