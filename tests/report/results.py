@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 HOSTILE_NAMES = [
@@ -74,7 +75,7 @@ def with_everything(result):
 
 
 def library_result(n_members=300):
-    """A sparse regression on a library, of which members 7, 120 and 250 are widespread and 33 is one pixel."""
+    """A sparse regression in which library members 7, 120 and 250 are widespread and 33 is one pixel."""
     rng = np.random.default_rng(1)
     library = rng.uniform(0.1, 0.9, (n_members, 40))
     abundances = np.zeros((20, 25, n_members))
@@ -102,9 +103,14 @@ def unconstrained_result():
     return result_of(cube, endmembers, 3 * abundances - 0.4, method="ucls")
 
 
+def bare_result():
+    required = good_result()[["endmembers", "abundances", "brightness", "residual"]]
+    return required.drop_vars("wavelength").drop_attrs()
+
+
 AWKWARD = {
     "everything": lambda: with_everything(good_result(names=HOSTILE_NAMES)),
-    "bare": lambda: good_result()[["endmembers", "abundances", "brightness", "residual"]].drop_vars("wavelength").drop_attrs(),
+    "bare": bare_result,
     "table": lambda: with_everything(good_result((3000,))),
     "one pixel": lambda: good_result((1, 1)),
     "one row": lambda: good_result((1, 90)),
@@ -119,4 +125,31 @@ AWKWARD = {
     "huge units": lambda: rescaled(good_result(), 1e12),
     "no noise": lambda: result_of(*mixture(noise=0)),
     "nothing present": lambda: result_of(*mixture()[:2], np.zeros((30, 44, 4)), method="nnls"),
-}  # fmt: skip
+}
+
+
+def noisy_scene(shape, n_materials, n_bands):
+    """A large result in which nothing compresses."""
+    rng = np.random.default_rng(0)
+    small = good_result((48, 48), n_materials, n_bands).drop_dims(["y", "x", "preview_y"])
+    noise = rng.random((*shape, n_materials + 1), "f4")
+    endmembers = rng.random((2, n_materials, n_bands))
+    return small.assign(
+        endmembers=(("endmember", "band"), endmembers[0]),
+        match_spectrum=(("endmember", "band"), endmembers[1]),
+        abundances=(("y", "x", "endmember"), noise[..., 1:]),
+        residual=(("y", "x"), noise[..., 0]),
+        brightness=(("y", "x"), noise[..., 0]),
+        preview=(("preview_y", "preview_x", "rgb"), rng.integers(0, 256, (640, 640, 3), "u1")),
+    )
+
+
+def summary_of(methods, names):
+    """Scores as `compare` gives them, in which each method is worse than the one before."""
+    rows = [
+        (method, "whole", material, metric, 0.1 * (rank + 1), 0.012, 5)
+        for rank, method in enumerate(methods)
+        for material in [*names, "mean"]
+        for metric in (["sad", "rmse", "seconds", "novel"] if material == "mean" else ["sad", "rmse"])
+    ]
+    return pd.DataFrame(rows, columns=["method", "region", "material", "metric", "mean", "std", "n"])

@@ -20,7 +20,7 @@ ALIKE = np.radians(2.5)
 UNSTABLE = np.radians(6)
 UNUSED_PEAK = 0.05
 BAND_TIMES_TYPICAL = 5.0
-BAND_SHARE_OF_SIGNAL = 0.1
+BAND_SHARE_OF_SIGNAL = 0.15
 PLAUSIBLE_TOTAL = (0.5, 2.0)
 
 
@@ -106,8 +106,8 @@ def _alike(result: xr.Dataset, coverage: Coverage) -> Iterator[Finding]:
         also = f", as are the two of {counted(len(close) - 1, 'other pair')}" if len(close) > 1 else ""
         yield Finding(
             "alike",
-            f"{_quoted(present[first].name)} and {_quoted(present[second].name)} are nearly the same in shape "
-            f"({degrees(angle)} apart){also}. The split between them is unreliable: add their maps "
+            f"{_quoted(present[first].name)} and {_quoted(present[second].name)} are nearly the same in "
+            f"shape ({degrees(angle)} apart){also}. The split between them is unreliable: add their maps "
             "together, or use fewer endmembers.",
         )
 

@@ -14,6 +14,7 @@ from hyperunmix.result import map_dims
 # Before base64, which adds a third. The colour picture and the charts take the rest of 5 MB.
 MAP_BYTES = 2_100_000
 SPECTRA_BYTES = 750_000
+MOST_LISTED = 8  # of more materials, a click lists only those in the pixel
 TOP_LEVEL = 254  # of a stored spectrum; the level above it is a missing value
 
 
@@ -46,6 +47,7 @@ def inspector_data(result: xr.Dataset, maps: Maps, bands: Bands) -> dict[str, An
         "shape": maps.shape,
         "cells": maps.masked.shape,
         "steps": maps.steps,
+        "listAll": result.sizes["endmember"] <= MOST_LISTED,
         "inBytes": in_bytes,
         "percentages": _packed(np.rint(percentages), "i1") if in_bytes else _packed(percentages, "<f4"),
         "residual": _packed(np.where(maps.masked, np.nan, maps.residual), "<f4"),

@@ -8,8 +8,10 @@ import xarray as xr
 from hyperunmix.report.maps import image_shape
 from hyperunmix.result import map_dims
 
-TIMES_TYPICAL = 4.0
-SHARE_OF_SIGNAL = 0.08
+# A residual is high if it reaches either pair: (times the scene's median residual, share of the signal).
+# The first is a plain misfit. The second is a slight one in a scene that is otherwise fitted closely.
+# Between them lies the natural variation of one material, which another endmember would not cure.
+HIGH_RESIDUAL = ((4.0, 0.2), (8.0, 0.03))
 MIN_PIXELS = 4
 SAMPLE_SIZE = 20_000
 
@@ -20,6 +22,12 @@ class Fit:
 
     residual: float
     signal: float
+
+    def high_residual(self, signal: np.ndarray | float) -> np.ndarray:
+        """The residual above which a pixel with this signal counts as poorly fitted."""
+        return np.min(
+            [np.maximum(times * self.residual, share * signal) for times, share in HIGH_RESIDUAL], 0
+        )
 
 
 @dataclass(frozen=True)
@@ -66,12 +74,12 @@ def poor_patches(result: xr.Dataset, fit: Fit, limit: int) -> list[Patch]:
     A table has no neighbours, so all its poor rows make one patch.
     """
     residual = result["residual"].values.reshape(image_shape(result))
-    poor = residual > max(TIMES_TYPICAL * fit.residual, SHARE_OF_SIGNAL * fit.signal)
+    poor = residual > fit.high_residual(fit.signal)
     if np.count_nonzero(poor) < MIN_PIXELS:
         return []
     numbers = np.flatnonzero(poor)
     # A bright pixel has a large residual even when it is well explained.
-    poor.flat[numbers] = residual.flat[numbers] > SHARE_OF_SIGNAL * _signal(result, numbers)
+    poor.flat[numbers] = residual.flat[numbers] > fit.high_residual(_signal(result, numbers))
     numbers = np.flatnonzero(poor)
     labels = np.zeros(len(numbers), int) if len(map_dims(result)) == 1 else _labels(poor)[poor]
     values = residual.flat[numbers]

@@ -4,6 +4,7 @@
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("pixel-data").textContent);
 const panel = byId("inspector");
+const CLEARANCE = 30;
 const maps = document.querySelectorAll(".map");
 
 function unpack(text, Type) {
@@ -38,7 +39,7 @@ function showFractions(cell) {
     return { row, size: Math.abs(value) };
   });
   // A few materials keep their places from click to click. Many would bury the ones present.
-  const listed = nLayers <= 8 ? rows : rows.filter(({ size }) => size > 0).sort((a, b) => b.size - a.size);
+  const listed = data.listAll ? rows : rows.filter(({ size }) => size > 0).sort((a, b) => b.size - a.size);
   byId("pixel-fractions").replaceChildren(...listed.map(({ row }) => row));
 }
 
@@ -105,6 +106,16 @@ function setOpen(open) {
   document.body.classList.toggle("inspecting", open);
 }
 
+// The panel must not hide the pixel it describes: it changes sides or, on a phone, the page moves up.
+function keepClearOf(x, y) {
+  const overlap = () => {
+    const box = panel.getBoundingClientRect();
+    return x > box.left - CLEARANCE && x < box.right + CLEARANCE ? y - box.top + CLEARANCE : 0;
+  };
+  if (overlap() > 0) panel.classList.toggle("left");
+  if (overlap() > 0) window.scrollBy(0, overlap());
+}
+
 const MOVES = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1], Enter: [0, 0] };
 
 for (const map of maps) {
@@ -114,7 +125,9 @@ for (const map of maps) {
     const box = map.getBoundingClientRect();
     const down = (event.clientY - box.top) / box.height;
     const across = (event.clientX - box.left) / box.width;
-    if (event.button === 0) inspect([down * data.cells[0], across * data.cells[1]]);
+    if (event.button !== 0) return;
+    inspect([down * data.cells[0], across * data.cells[1]]);
+    keepClearOf(event.clientX, event.clientY);
   });
   map.addEventListener("keydown", (event) => {
     if (!(event.key in MOVES)) return;

@@ -1,0 +1,106 @@
+"""The logic that the page, the quicklook and the figures share."""
+
+import numpy as np
+import pytest
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import pdist
+
+from hyperunmix.report import materials, palette
+from hyperunmix.report.axes import axis_for, bands_of
+from hyperunmix.report.charts import material_chart, spectra_chart
+from hyperunmix.report.maps import Maps
+from hyperunmix.report.materials import coverage_of
+from tests.report.results import good_result, library_result, masked_result, with_everything
+from tests.report.vision import VISIONS, cielab
+
+
+@pytest.mark.parametrize("vision", VISIONS)
+@pytest.mark.parametrize(("count", "least"), [(15, 14.5), (30, 10)])
+def test_colours_stay_apart_for_colour_blind_readers(vision, count, least):
+    colours = [*palette.MATERIAL_COLOURS[:count], palette.PAPER, palette.OTHER]
+    assert pdist(cielab(palette.to_rgb(colours), vision)).min() > least
+    lab = cielab(palette.to_rgb([palette.NO_DATA, *palette.MATERIAL_COLOURS[:count]]), vision)
+    assert np.linalg.norm(lab[1:] - lab[0], axis=1).min() > least
+
+
+def test_the_residual_scale_keeps_its_order_in_grey():
+    assert (np.diff(cielab(palette.gradient(palette.RESIDUAL_SCALE, 32))[:, 0]) < 0).all()
+
+
+@given(st.integers(-999, 999), st.integers(0, 999), st.integers(-15, 15), st.booleans())
+def test_an_axis_holds_its_values_and_its_labels_are_true(start, span, exponent, from_zero):
+    values = np.array([start, np.nan, start + span]) * 10.0**exponent
+    axis = axis_for(values, from_zero=from_zero)
+    assert axis.low <= values[0] <= values[2] <= axis.high
+    assert 2 <= len(axis.ticks) <= 7
+    for tick, label in axis.ticks.items():
+        assert float(label) == pytest.approx(tick, rel=0, abs=(axis.high - axis.low) * 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("wavelengths", "n_gaps"),
+    [
+        (np.r_[400:1340:10, 1450:1800:10, 1960:2400:10], 2),
+        (np.r_[400:1000:2, 1000:2400:12], 0),
+        (np.r_[400:700:10, 661:1000:10], 0),
+        (np.array([443, 490, 560, 665, 705, 740, 783, 842, 1610, 2190]), 0),
+    ],
+    ids=["water bands removed", "two spacings", "overlapping detectors", "multispectral"],
+)
+def test_only_real_gaps_are_left_open(wavelengths, n_gaps):
+    shuffled = np.random.default_rng(0).permutation(wavelengths)
+    bands = bands_of(xr.Dataset(coords={"wavelength": ("band", shuffled)}))
+    drawn = bands.arrange(shuffled)
+    assert np.isnan(drawn).sum() == n_gaps
+    np.testing.assert_array_equal(drawn[np.isfinite(drawn)], np.sort(wavelengths))
+
+
+def test_thinning_a_long_spectrum_keeps_its_spikes_and_gaps():
+    result = good_result((2, 2), 1, 3000)
+    result["endmembers"][0, 1234] = 5
+    result["endmembers"][0, 2000:2100] = np.nan
+    chart = spectra_chart(result, bands_of(result), coverage_of(result).shown)
+    before, after = chart.strokes(chart.lines[0])
+    assert len(before) + len(after) <= 502
+    assert before[:, 1].min() == pytest.approx(1 - chart.y.place(5))
+
+
+def test_a_match_in_other_units_is_scaled_to_its_endmember():
+    result = with_everything(masked_result())
+    result["match_spectrum"] = 1e4 * result["endmembers"]
+    match, spectrum = material_chart(result, bands_of(result), coverage_of(result).shown[1]).lines
+    np.testing.assert_allclose(match.y, spectrum.y)
+
+
+def test_shares_are_means_over_the_pixels_with_data(monkeypatch):
+    monkeypatch.setattr(materials, "VALUES_PER_BLOCK", 1500)
+    result = masked_result()
+    coverage = coverage_of(result)
+    assert coverage.n_pixels == 24 * 70 - 8 * 20
+    expected = np.nanmean(result["abundances"].values.astype(float), axis=(0, 1))
+    np.testing.assert_allclose([material.share for material in coverage.shown], expected)
+
+
+def test_a_library_shows_what_is_widespread_or_plainly_present():
+    coverage = coverage_of(library_result())
+    assert [material.index for material in coverage.shown] == [7, 120, 250, 33]
+    assert (coverage.n_hidden, coverage.hidden_share) == (296, pytest.approx(0.04))
+
+
+def test_the_dominant_map_has_each_pixel_in_its_materials_colour():
+    result = masked_result()
+    fractions = result["abundances"].values
+    expected = palette.to_rgb(palette.MATERIAL_COLOURS)[fractions.argmax(axis=-1)]
+    expected[:8, :20] = palette.to_rgb([palette.NO_DATA])
+    image = Maps(result, coverage_of(result), 10_000).dominant_image()
+    np.testing.assert_array_equal(image.convert("RGB"), expected)
+
+
+def test_a_fraction_map_runs_from_white_to_the_materials_colour():
+    result = masked_result()
+    coverage = coverage_of(result)
+    image = np.asarray(Maps(result, coverage, 10_000).material_image(coverage.shown[0]).convert("RGB"))
+    red = image[8:, :, 0]  # the first colour has none
+    np.testing.assert_allclose(1 - red / 255, result["abundances"][8:, :, 0], atol=0.012)

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hyperunmix.report.findings import findings
+from tests.report.results import AWKWARD, good_result, mixture, rescaled, result_of, with_everything
+
+
+def kinds(result):
+    return [finding.kind for finding in findings(result)]
+
+
+def with_intruder(where, shape=(30, 44), strength=0.1):
+    cube, endmembers, abundances = mixture(shape)
+    cube[where] += strength * np.sin(np.arange(60) / 2)
+    return result_of(cube, endmembers, abundances)
+
+
+@pytest.mark.parametrize("case", sorted(set(AWKWARD) - {"unconstrained", "nothing present", "one pixel"}))
+def test_a_good_result_has_no_findings(case):
+    assert findings(AWKWARD[case]()) == []
+
+
+@given(st.integers(0, 26), st.integers(0, 39), st.sampled_from([1e-9, 1, 1e4]))
+def test_a_planted_patch_is_found_where_it_is_in_any_units(row, column, unit):
+    where = np.s_[row : row + 3, column : column + 4]
+    (finding,) = findings(rescaled(with_intruder(where), unit))
+    (patch,) = finding.patches
+    assert (patch.rows, patch.columns, patch.n_pixels) == (*where, 12)
+    assert f"12 pixels around row {patch.worst[0]}, column {patch.worst[1]}" in finding.text
+    assert "missing" in finding.text
+
+
+def test_the_worst_patch_comes_first():
+    result = with_intruder(np.s_[2:4, 2:4])
+    result["residual"][20:26, 30:36] = 0.2
+    assert [patch.n_pixels for patch in findings(result)[0].patches] == [36, 4]
+
+
+def test_scattered_pixels_are_no_patch():
+    assert kinds(with_intruder(np.s_[::5, ::5])) == []
+
+
+def test_bright_pixels_that_fit_in_proportion_are_no_patch():
+    result = good_result()
+    result["brightness"][:5, :5] *= 30
+    result["residual"][:5, :5] *= 30
+    assert kinds(result) == []
+
+
+def test_poor_rows_of_a_table_are_found():
+    (finding,) = findings(with_intruder(np.s_[100::150], shape=(800,)))
+    assert "5 spectra" in finding.text
+
+
+def test_a_lazy_result_gives_the_same_findings():
+    result = with_intruder(np.s_[3:9, 4:8])
+    assert findings(result.chunk(y=7)) == findings(result) != []
+
+
+def test_a_copy_of_an_endmember_is_named_whatever_its_brightness():
+    _, endmembers, abundances = mixture()
+    endmembers[3] = 0.5 * endmembers[1] + 0.002
+    (finding,) = findings(result_of(abundances @ endmembers, endmembers, abundances, names=list("abcd")))
+    assert '"b" and "d" are nearly the same' in finding.text
+
+
+@pytest.mark.parametrize(
+    ("reason", "expected"),
+    [("converged", []), ("direct", []), ("max_iter", ["not-converged"]), ("callback", ["not-converged"])],
+)
+def test_only_an_unfinished_run_is_reported(reason, expected):
+    assert kinds(good_result(stop_reason=reason, n_iter=50)) == expected
+
+
+def test_an_unstable_endmember_is_named():
+    result = with_everything(good_result())
+    result["stability"][2] = np.radians(12)
+    (finding,) = findings(result)
+    assert '"material 3" (12.0°)' in finding.text
+
+
+def test_an_absent_material_is_named():
+    _, endmembers, abundances = mixture()
+    abundances[..., 0] += abundances[..., 1]
+    abundances[..., 1] = 0
+    (finding,) = findings(result_of(abundances @ endmembers, endmembers, abundances))
+    assert (finding.kind, '"material 2"' in finding.text) == ("unused", True)
+
+
+def test_a_noisy_band_is_named_by_its_wavelength():
+    result = good_result().assign_coords(wavelength=("band", np.arange(60)[::-1] * 10.0 + 400))
+    result["band_residual"][9] = 0.2
+    (finding,) = findings(result)
+    assert "at 900 nm" in finding.text
+
+
+def test_fractions_in_the_wrong_units_are_reported():
+    cube, endmembers, abundances = mixture()
+    (finding,) = findings(result_of(cube, endmembers * 100, abundances / 100, method="nnls"))
+    assert "add up to 0.01" in finding.text
+
+
+def test_a_fit_that_is_poor_everywhere_is_reported():
+    assert kinds(result_of(*mixture(noise=0.1))) == ["poor-fit"]
