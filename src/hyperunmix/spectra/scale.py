@@ -74,7 +74,7 @@ def _factor(brightness: np.ndarray, fits: bool, library_peak: float, cube_peak: 
 
 
 def _brightness(spectra: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, bool]:
-    """The summed non-negative coefficients of the pixels that the spectra fit best, and whether they do fit."""
+    """The summed NNLS coefficients of the pixels that the spectra fit best, and whether those fit well."""
     from scipy.optimize import nnls
 
     likeness = spectral_angles(pixels, spectra[:: -(-len(spectra) // _CANDIDATES)]).min(axis=1)

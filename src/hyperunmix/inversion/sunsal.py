@@ -1,0 +1,54 @@
+"""Sparse regression on a library: the problem of SUnSAL (Bioucas-Dias and Figueiredo, 2010)."""
+
+import numpy as np
+
+from hyperunmix.errors import UnmixError
+from hyperunmix.inversion.least_squares import NonNegativeFit
+from hyperunmix.inversion.solver import Fractions
+from hyperunmix.scene import Scene
+
+MAX_SPECTRA = 10_000  # their Gram matrix is 800 MB
+_PRODUCTS_AT_ONCE = 2**21
+_NOISE_MULTIPLE = 0.5
+
+
+class Sunsal:
+    """min ||x - a @ endmembers||^2 / 2 + sparsity * sum(a) over a >= 0, for each pixel x.
+
+    On a >= 0 the penalty is linear, so this is NNLS with shifted inner products. An active set solves it
+    exactly, where the paper's ADMM stops at a tolerance that depends on the other pixels.
+
+    `sparsity` is the paper's lambda, in the scene's scale. By default each pixel gets its own, in proportion
+    to the noise that its unpenalised fit leaves. With `sum_to_one` the penalty is constant and has no effect.
+    """
+
+    halo = 0
+
+    def __init__(
+        self, endmembers: np.ndarray, *, sparsity: float | None = None, sum_to_one: bool = False
+    ) -> None:
+        if sparsity is not None and not 0 <= sparsity < np.inf:
+            raise UnmixError(f"sparsity must be zero or more, not {sparsity}")
+        if len(endmembers) > MAX_SPECTRA:
+            raise UnmixError(
+                f"sunsal takes up to {MAX_SPECTRA:,} spectra, not {len(endmembers):,}; keep fewer"
+            )
+        self.endmembers = np.asarray(endmembers, np.float64)
+        self.sparsity = 0.0 if sum_to_one else sparsity
+        self.fit = NonNegativeFit(self.endmembers, sum_to_one)
+
+    def solve(self, scene: Scene) -> Fractions:
+        pixels, step = scene.pixels, _PRODUCTS_AT_ONCE // max(self.endmembers.shape)
+        abundances = np.empty((len(pixels), len(self.endmembers)), np.float32)
+        for start in range(0, len(pixels), step):
+            part = pixels[start : start + step].astype(np.float64)
+            products = part @ self.endmembers.T
+            weight = self._weights(part, products) if self.sparsity is None else self.sparsity
+            abundances[start : start + step] = self.fit.from_products(products - weight)
+        return Fractions(abundances, np.ones(len(pixels), np.float32))
+
+    def _weights(self, pixels: np.ndarray, products: np.ndarray) -> np.ndarray:
+        amounts = self.fit.from_products(products)
+        freedom = np.maximum(pixels.shape[1] - np.count_nonzero(amounts, axis=1), 1)
+        noise = np.sqrt(((pixels - amounts @ self.endmembers) ** 2).sum(axis=1) / freedom)
+        return (_NOISE_MULTIPLE * noise * np.linalg.norm(pixels, axis=1))[:, None]
