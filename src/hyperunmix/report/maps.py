@@ -47,7 +47,9 @@ def _robust_top(values: np.ndarray) -> float:
 
 
 def residual_scale(residual: np.ndarray) -> Scale:
-    top = _robust_top(residual)
+    # Room above the median keeps plain noise pale, so that dark always means a misfit.
+    finite = residual[np.isfinite(residual)]
+    top = _robust_top(np.maximum(finite, 4 * np.median(finite)) if finite.size else finite)
     return Scale(palette.RESIDUAL_SCALE, top, number(top))
 
 

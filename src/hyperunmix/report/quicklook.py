@@ -84,7 +84,7 @@ def _panels(maps: Maps) -> list[Panel]:
 
 def _column_count(n_panels: int, aspect: float) -> int:
     """Fewer columns for wide maps, and rows that are as full as they can be."""
-    most = min(max(round((max(n_panels, 14) * 1.6 / aspect) ** 0.5), 2), 7)
+    most = min(max(round((max(n_panels, 14) * 1.6 / aspect) ** 0.5), 2), 6)
     return max(ceil(n_panels / ceil(n_panels / most)), min(most, 3))
 
 
