@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from dataclasses import dataclass
 from itertools import chain
 from math import nan
@@ -24,8 +25,8 @@ _MISSING = re.compile(
 )
 _EXPONENT = r"(?:[eEdD][-+]?\d+)?\s?%?"
 _WITH_MARK = {
-    ".": re.compile(rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[,'’\s]\d{{3}})+|\d+)(?:\.\d*)?|\.\d+){_EXPONENT}"),
-    ",": re.compile(rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[.'’\s]\d{{3}})+|\d+)(?:,\d+)?|,\d+){_EXPONENT}"),
+    ".": re.compile(rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[,'\u2019\s]\d{{3}})+|\d+)(?:\.\d*)?|\.\d+){_EXPONENT}"),
+    ",": re.compile(rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[.'\u2019\s]\d{{3}})+|\d+)(?:,\d+)?|,\d+){_EXPONENT}"),
 }
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}\s?%?")
 _WORD = re.compile(r'"[^"]*"|\S+(?: [(\[][^\s()\[\]]*[)\]])?')
@@ -68,8 +69,9 @@ class Table:
     def is_number(self) -> np.ndarray:
         return ~np.isnan(self.numbers)
 
-    def error(self, row: Any, column: Any, problem: str) -> UnmixError:
-        return UnmixError(f"line {self.lines[row, column]}: {self.cells[row, column][:40]!r} {problem}")
+    def error(self, at: Any, problem: str) -> UnmixError:
+        """The error for the cell `at` (row, column)."""
+        return UnmixError(f"line {self.lines[*at]}: {self.cells[*at][:40]!r} {problem}")
 
 
 def read_text(path: Path) -> str:
@@ -80,7 +82,8 @@ def read_text(path: Path) -> str:
     text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
     if text is None or "\0" in str(text):
         raise UnmixError("this is not a text file; save the spectra as CSV, .sli, .mat or .npy")
-    return str(text).lstrip("\ufeff").rstrip("\x1a")
+    plain = str(text).lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", plain.replace("\xa0", " "))
 
 
 def parse_table(text: str, first_line: int = 1) -> Table:
@@ -169,13 +172,26 @@ def _read_numbers(table: Table) -> None:
             marks[i] = mark
         else:
             table.is_text.flat[i] = not _MISSING.fullmatch(cell)
-    if table.delimiter == ";" or any("," in cells[i] for i in marks):
+    if table.delimiter == ";" or any("," in cells[i] for i in marks) or _points_may_group(table):
         marks |= _settle_marks(table, marks)
     for i, mark in marks.items():
-        cell = re.sub(r"[.'’\s%]" if mark == "," else r"[,'’\s%]", "", cells[i])
+        cell = re.sub(r"[.'\u2019\s%]" if mark == "," else r"[,'\u2019\s%]", "", cells[i])
         cell = cell.replace(",", ".").replace("\u2212", "-").lower().replace("d", "e")
         numbers[i] = float(cell) / (100 if cells[i].endswith("%") else 1)
     numbers[np.isinf(numbers)] = nan
+
+
+def _points_may_group(table: Table) -> bool:
+    """Whether cells like 1.234 share both rows and columns with cells like 987, and no other has a point."""
+    if table.delimiter == ",":
+        return False
+    cells = table.cells[table.is_number]
+    if not all(_EITHER_MARK.fullmatch(cell) for cell in cells if "." in cell):
+        return False
+    pointed = np.zeros_like(table.is_text)
+    pointed[table.is_number] = ["." in cell for cell in cells]
+    hundreds = (table.numbers >= 100) & ~pointed
+    return all((pointed.any(axis) & hundreds.any(axis)).any() for axis in (0, 1))
 
 
 def _settle_marks(table: Table, marks: dict[int, str]) -> dict[int, str]:
@@ -188,7 +204,7 @@ def _settle_marks(table: Table, marks: dict[int, str]) -> dict[int, str]:
         seen = {"."}
     if doubtful and len(seen) != 1:
         raise table.error(
-            *np.unravel_index(min(doubtful), table.cells.shape),
+            np.unravel_index(min(doubtful), table.cells.shape),
             "may hold a decimal mark or a thousands separator; save with one decimal mark and no separators",
         )
     return dict.fromkeys(doubtful, seen.pop()) if doubtful else {}

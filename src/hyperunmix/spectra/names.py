@@ -7,10 +7,10 @@ from collections.abc import Iterable
 import xarray as xr
 
 _LONG = 40
-_QUOTED = re.compile(r"""(?<!\w)(['"])(\w.*?)\1(?!\w)""")
+_QUOTED = re.compile(r"""(?<!\w)(['"])(\w.{0,60}?)\1(?!\w)""")
 # A USGS title ends with its spectrometer and the kind of measurement, as in "BECKb AREF".
 _USGS_ENDING = re.compile(r"[ _]?((?:BECK|ASD[A-Z]{2}|NIC4|AVIRIS)[a-z_]*)[ _](?:AREF|RREF|RTGC|TRAN)$")
-_COUNTER = re.compile(r"(?:[ _#-]*\d+| \(\d+\))$")
+_COUNTER = re.compile(r"(?:[ _#-]{0,3}\d{1,9}| \(\d+\))$")
 
 
 def unique_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:

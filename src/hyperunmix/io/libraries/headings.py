@@ -17,7 +17,8 @@ def _heading(words: str) -> re.Pattern[str]:
 
 
 WAVELENGTH = _heading(
-    rf"(?:(?:band|cent(?:er|re|ral))[ _]?)?(?:wave[ _-]?(?:length|number)s?|wl|wvl|wv|wav|wave|lambda|λ){_IN_UNIT}"
+    rf"(?:(?:band|cent(?:er|re|ral))[ _]?)?"
+    rf"(?:wave[ _-]?(?:length|number)s?|wl|wvl|wv|wav|wave|lambda|λ){_IN_UNIT}"
     rf"|(?:band[ _]?)?cent(?:er|re)s?{_IN_UNIT}"
 )
 UNIT = _heading(rf"[(\[]?{_UNIT}[)\]]?|units?")
@@ -83,4 +84,4 @@ def are_wavelengths(values: np.ndarray) -> bool:
     # Reflectance stays under 1, so a run from blue light to beyond 1 um is no spectrum.
     optical = values.max() < 250 and 340 <= low <= 520 and 1300 <= high <= 2600
     rounded = len(steps) >= 20 and np.quantile(steps, 0.85) <= 1.35 * np.quantile(steps, 0.15)
-    return bool((even and high >= 650) or (even and low >= 350 and values.max() > 250) or optical or rounded)
+    return bool(optical or ((even or rounded) and (high >= 650 or values.max() > 250)))

@@ -91,7 +91,7 @@ def wavelengths_in_nm(centres: np.ndarray, unit: str | None) -> tuple[np.ndarray
 
 
 def spectra_as_rows(matrix: np.ndarray) -> np.ndarray:
-    """An unlabelled matrix, turned so that its bands run along the rows: the smooth way, else the long way."""
+    """An unlabelled matrix, turned so that bands run along its rows: the smooth way, else the long way."""
     if min(matrix.shape) >= 16:
         plain = np.where(np.abs(matrix) < _DELETED_BEYOND, matrix, 0).astype(np.float64)
         down, across = (np.median(np.abs(np.diff(plain, n=2, axis=axis))) for axis in (0, 1))

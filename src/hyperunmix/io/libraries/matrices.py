@@ -98,7 +98,7 @@ def _spectra_name(variables: Variables) -> str:
 
 def _bundles(variables: Variables) -> Library | None:
     """lib1, lib2...: (band, spectrum) for each material."""
-    parts = []
+    parts: list[np.ndarray] = []
     while (part := variables.get(f"lib{len(parts) + 1}")) is not None:
         parts.append(part)
     if len(parts) < 2 or any(part.ndim != 2 or len(part) != len(parts[0]) for part in parts):

@@ -13,7 +13,9 @@ from hyperunmix.spectra.names import short_names
 
 
 def read_table(text: str) -> Library:
-    layout = find_layout(parse_table(text))
+    cells = parse_table(text)
+    layout = find_layout(cells)
+    _refuse_split_decimals(cells, in_pairs=layout.axis is None)
     table, bands = layout.table, _band_rows(layout)
     body = table[bands]
     name_row, class_row = _label_rows(layout, bands)
@@ -48,11 +50,16 @@ def read_wavelength_list(text: str) -> Library:
         run = table[rows[0] : rows[-1] + 1]
         line = run if len(rows) == 1 else run.transposed()
         if len(stray := np.argwhere(line.is_text & (np.cumsum(line.is_number, axis=1) > 0))):
-            raise line.error(*stray[0], "is not a number; list only the wavelengths")
+            raise line.error(stray[0], "is not a number; list only the wavelengths")
         labels = table.cells[: rows[0] + 1][table.is_text[: rows[0] + 1]]
         unit = headings.stated_unit(*filter(headings.WAVELENGTH.fullmatch, labels))
         return Library(np.empty(0), centres=run.numbers[run.is_number], unit=unit)
+    if len(rows) >= table.cells.shape[1] > 0 and not table.is_text.any():
+        _refuse_split_decimals(table, in_pairs=True)
+        lists = filter(headings.could_be_wavelengths, table.numbers.T[:2])
+        return Library(np.empty(0), centres=next(lists, None))
     layout, library = find_layout(table), Library(np.empty(0))
+    _refuse_split_decimals(table, in_pairs=True)
     if layout.axis is not None:
         _read_axis(layout, _band_rows(layout), library)
     return library
@@ -74,24 +81,25 @@ def _band_rows(layout: Layout) -> np.ndarray:
     if not len(bands):
         raise UnmixError("no wavelengths follow their heading; check that it is over the right column")
     for row in np.flatnonzero(has_numbers & ~is_band):
-        label = table.cells[row, layout.axis]
-        if not label and row > bands[0] and not table.is_text[row, 0]:
-            raise table.error(row, table.is_number[row].argmax(), "has no wavelength; add one, or remove it")
-        if bands[0] < row < bands[-1] or re.match(r"[-+.,]?\d", label):
-            raise table.error(row, layout.axis, "is not a wavelength; correct it, or remove it")
-    _refuse_split_decimals(layout, bands)
+        label, numbers = table.cells[row, layout.axis], table.numbers[row, table.is_number[row]]
+        is_index = not label and row < bands[0] and layout.turned and not (numbers % 1).any()
+        if not (table.is_text[row, layout.axis] or table.is_text[row, 0] or is_index):
+            at = (row, table.is_number[row].argmax())
+            raise table.error(at, "has no wavelength; add one, and quote any name that holds the delimiter")
+        if bands[0] < row < bands[-1] or re.search(r"^[-+.,]?\d|\d{3}|\d[.,]\d", label):
+            raise table.error((row, layout.axis), "is not a wavelength; correct it, or remove it")
     return bands
 
 
-def _refuse_split_decimals(layout: Layout, bands: np.ndarray) -> None:
-    table = layout.table
-    if table.delimiter != "," or layout.turned or table.in_line[: bands[0], 1:2].any():
+def _refuse_split_decimals(table: Table, in_pairs: bool) -> None:
+    """Decimal commas with no other delimiter look like pairs of columns: 0,25 like 0 and 25."""
+    body, width = table[table.is_number.any(axis=1)], table.in_line.sum(axis=1).max()
+    if table.delimiter != "," or width % 2 or table.is_text.sum(axis=1).max() >= width - 1 + (width == 2):
         return
-    body = table[bands]
-    if body.cells.shape[1] % 2 == 0 and all(cell.isdigit() for cell in body.cells[body.is_number]):
-        raise table.error(
-            bands[0], 0, "is followed by a comma that may be a decimal mark; add a heading line"
-        )
+    suspect = (in_pairs and width == 2) or (body.numbers[:, ::2] == 0).all(axis=0).any()
+    if suspect and all(cell.isdigit() for cell in body.cells[body.is_number]):
+        problem = "is followed by a comma that may be a decimal mark; use points, or head every column"
+        raise body.error((0, 0), problem)
 
 
 def _labels_spectra(label: str) -> bool:
@@ -106,7 +114,12 @@ def _label_rows(layout: Layout, bands: np.ndarray) -> tuple[int | None, int | No
     spectra = table.is_number[bands].any(axis=0) & (np.arange(table.cells.shape[1]) != layout.axis)
     others = np.setdiff1d(np.arange(len(table.cells)), bands)
     # Titles do not reach across the table.
-    rows = [row for row in others.tolist() if 2 * (table.cells[row, spectra] != "").sum() >= spectra.sum()]
+    rows = [
+        row
+        for row in others.tolist()
+        if 2 * (table.cells[row, spectra] != "").sum() >= spectra.sum()
+        or (_is_axis_heading(table.cells[row, axis]) and table.in_line[row].sum() > 1)
+    ]
     if not layout.turned:
         rows = [row for row in reversed(rows) if row < bands[0]][:6]
     if table.delimiter == " " and not layout.turned:
@@ -141,16 +154,13 @@ def _is_axis_heading(cell: str) -> bool:
 
 def _check_cells(layout: Layout, body: Table, name_row: int | None) -> None:
     """Refuse what would put a value under the wrong name or wavelength."""
-    table, numeric = layout.table, body.is_number.any(axis=0)
-    values = numeric & (np.arange(len(numeric)) != layout.axis)
+    table = layout.table
+    values = body.is_number.any(axis=0) & (np.arange(body.cells.shape[1]) != layout.axis)
     if len(stray := np.argwhere(body.is_text & values)):
-        raise body.error(*stray[0], "is not a number; correct it, or leave the cell empty")
-    if len(short := np.argwhere(~body.in_line & values)) and (layout.turned or table.delimiter == " "):
-        # Spreadsheets drop a row's last empty cells, but between blanks any cell may be the missing one.
-        if table.delimiter == " " or not body.in_line[-1, values].any():
-            raise UnmixError(
-                f"line {body.lines[tuple(short[0])]} has fewer values than expected; write NaN for a missing one"
-            )
+        raise body.error(stray[0], "is not a number; correct it, or leave the cell empty")
+    # Spreadsheets drop a row's last empty cells, but between blanks any cell may be the missing one.
+    if table.delimiter == " " and len(short := body.lines[~body.in_line & values]):
+        raise UnmixError(f"line {short.min()} has fewer values than others; write NaN for a missing one")
     if name_row is None or layout.turned:
         return
     unnamed = values & ~table.in_line[name_row]
@@ -170,8 +180,8 @@ def _read_axis(layout: Layout, bands: np.ndarray, library: Library) -> None:
         raise UnmixError(
             "the wavelengths repeat, as in a long table; give each spectrum its own column or row"
         )
-    labels = column.cells[max(0, layout.start - 1) : bands[0]]
-    labels = [label for label in labels if _is_axis_heading(label) or headings.UNIT.fullmatch(label)]
+    above = column.cells[max(0, layout.start - 1) : bands[0]]
+    labels = [label for label in above if _is_axis_heading(label) or headings.UNIT.fullmatch(label)]
     library.unit = headings.stated_unit(*reversed(labels), column.cells[bands[0]])
     as_bands = not labels or any(map(headings.BAND.fullmatch, labels))
     numbered = headings.are_band_numbers(found) or (

@@ -34,7 +34,7 @@ def find_layout(table: Table) -> Layout:
     if down is not None:
         row, column = down
         if row == across and _runs_further_across(table, row, column):
-            raise table.error(row, column, "has wavelengths both beside and below it; give the spectra names")
+            raise table.error(down, "has wavelengths both beside and below it; give the spectra names")
         return Layout(table, column, row + 1)
     column = int(table.is_number[first].argmax())
     if across is not None and not (across == first and _is_corner_of_matrix(table, first, column)):
@@ -43,11 +43,11 @@ def find_layout(table: Table) -> Layout:
 
 
 def _tidy(table: Table) -> Table:
-    """Without footers, repeated headings and empty margins, and with R's short heading line shifted."""
+    """Without footers, repeated headings and empty or pandas-numbered margins; R's short heading shifted."""
     has_numbers = table.is_number.any(axis=1)
     first, last = np.flatnonzero(has_numbers)[[0, -1]]
     top = {tuple(row) for row in table.cells[: first + 1][table.is_text[: first + 1].any(axis=1)]}
-    keep = np.arange(len(has_numbers)) <= last
+    keep = np.arange(len(table.cells)) <= last
     for row in np.flatnonzero(table.is_text.any(axis=1) & keep):
         keep[row] = row <= first or tuple(table.cells[row]) not in top
     table = table[keep]
@@ -59,7 +59,11 @@ def _tidy(table: Table) -> Table:
         if (lengths[1:] == lengths[0] + 1).all() and lengths[0] > 1 and labelled_rows and not has_corner:
             for array in (table.cells, table.numbers, table.is_text, table.in_line):
                 array[0] = np.roll(array[0], 1)
-    return table[:, (table.cells != "").any(axis=0)]
+    table = table[:, (table.cells != "").any(axis=0)]
+    margins = table.numbers[0, 1:], table.numbers[1:, 0]
+    if not table.cells[0, 0] and all(headings.counts_up(margin) and not margin[0] for margin in margins):
+        return table[1:, 1:]
+    return table
 
 
 def _labelled_column(table: Table) -> tuple[int, int] | None:
@@ -101,7 +105,7 @@ def _heading_row(table: Table, first: int) -> int | None:
             continue
         named = _names_its_rows(labels) or (not labels and table.is_text[row + 1 :, : at[0]].any())
         if headings.are_band_numbers(found[at]):
-            as_bands = table.is_text[row, at].all() and re.match("[bc]", table.cells[row, at[0]], re.I)
+            as_bands = _are_band_labels(table[row, at])
             has_axis = headings.are_wavelengths(table.numbers[row + 1 :, table.is_number[-1].argmax()])
             if (named or as_bands or any(map(headings.BAND.fullmatch, labels))) and not has_axis:
                 numbered = row
@@ -131,8 +135,10 @@ def _is_corner_of_matrix(table: Table, row: int, column: int) -> bool:
 def _unlabelled(table: Table, first: int, column: int) -> Layout:
     body = table[first:]
     rows = body.is_number.any(axis=1)
+    if column and _are_band_labels(body[rows, 0]):
+        return Layout(table, 0, first)
     if 2 * body.is_text[rows, :column].any(axis=1).sum() > rows.sum() and body.is_number[0].sum() > 1:
-        heading = first > 0 and table.is_text[first - 1, column:].any()
+        heading = first > 0 and bool(table.is_text[first - 1, column:].any())
         _refuse_doubt(body[0], "row", heading)
         return Layout(table[first - heading :].transposed(), None, 0, turned=True)
 
@@ -166,12 +172,21 @@ def _unlabelled(table: Table, first: int, column: int) -> Layout:
     return Layout(matrix.transposed() if turned else matrix, None, 0, turned, note)
 
 
+def _are_band_labels(run: Table) -> bool:
+    """Cells such as "Band 1", "Band 2" or "400 nm", "410 nm", and not a few samples called B1, B2."""
+    found = headings.positions(run)
+    if not run.is_text.all() or np.isnan(found).any():
+        return False
+    is_band = re.match(r"band|channel" if len(found) < 8 else "b|ch", run.cells[0], re.IGNORECASE)
+    return bool(is_band or (headings.stated_unit(run.cells[0]) and headings.are_wavelengths(found)))
+
+
 def _refuse_doubt(run: Table, what: str, is_headed: bool) -> None:
     values = run.numbers[run.is_number]
     low = values.min() * (1000 if values.max() < 250 else 1) if len(values) else 0
     beyond_reflectance = len(values) and values.max() > 0.75
     if not is_headed and beyond_reflectance and low >= 340 and headings.could_be_wavelengths(values):
         raise UnmixError(
-            f"line {run.lines[0]}: the {what} that starts {values[0]:g}, {values[1]:g} may be wavelengths or a "
-            f"spectrum; head a {what} of wavelengths with 'wavelength', or of band numbers with 'band'"
+            f"line {run.lines[0]}: the {what} that starts {values[0]:g}, {values[1]:g} may be wavelengths "
+            f"or a spectrum; head a {what} of wavelengths with 'wavelength', or of band numbers with 'band'"
         )

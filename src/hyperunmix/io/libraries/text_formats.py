@@ -22,7 +22,7 @@ _HEAD = 20_000
 
 
 def read_spectra_text(path: Path) -> Library:
-    text = _lines_of(path)
+    text = read_text(path)
     head = text[:_HEAD]
     if re.search(r"^\s*ENVI ASCII Plot File", head[:1000], _FLAGS):
         return _envi_plot(text)
@@ -34,17 +34,13 @@ def read_spectra_text(path: Path) -> Library:
 
 
 def read_wavelengths_text(path: Path) -> Library:
-    text = _lines_of(path)
+    text = read_text(path)
     if _USGS_TITLE.search(text[:_HEAD]):
         title, values = _usgs_column(text)
         return Library(np.empty(0), centres=values if title.lower().startswith("wave") else None)
     if re.search(r"ENVI ASCII Plot File|^[ \t]*X Units[ \t]*:", text[:_HEAD], _FLAGS):
         return read_spectra_text(path)
     return read_wavelength_list(text)
-
-
-def _lines_of(path: Path) -> str:
-    return read_text(path).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _numbers(text: str, start: int, n_columns: int) -> np.ndarray:
@@ -54,7 +50,7 @@ def _numbers(text: str, start: int, n_columns: int) -> np.ndarray:
     if not len(table.cells):
         raise UnmixError("no numbers follow the header; the file may be cut short")
     if len(stray := np.argwhere(table.is_text)):
-        raise table.error(*stray[0], "is not a number; correct it")
+        raise table.error(stray[0], "is not a number; correct it")
     counts = (table.cells != "").sum(axis=1)
     if (wrong := counts != n_columns).any():
         raise UnmixError(
@@ -104,7 +100,7 @@ def _usgs_record(text: str, path: Path) -> Library:
 
 @lru_cache(maxsize=16)
 def _usgs_wavelengths(path: Path, modified: int) -> np.ndarray:
-    text = _lines_of(path)
+    text = read_text(path)
     return _usgs_column(text)[1] if _USGS_TITLE.search(text[:_HEAD]) else np.empty(0)
 
 

@@ -1,0 +1,273 @@
+import contextlib
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hyperunmix.errors import UnmixError
+from hyperunmix.io.libraries import open_spectra, open_wavelengths
+from hyperunmix.io.libraries.table import read_table
+from hyperunmix.io.tables import plain_text, text_cell
+
+NAMES = ["Dry soil", "Grass", "Béton"]
+CENTRES = np.arange(400.5, 2400, 200)
+VALUES = np.random.default_rng(0).uniform(0.05, 0.6, (3, len(CENTRES))).round(4)
+FRAME = pd.DataFrame(VALUES.T, pd.Index(CENTRES, name="Wavelength"), NAMES)
+COLUMNS = FRAME.to_csv()
+ROWS = FRAME.T.to_csv(index_label="name")
+FLAT = FRAME.reset_index()
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, encoding="utf-8", reader=open_spectra, **options):
+        path = tmp_path / "table.csv"
+        path.write_bytes(text.encode(encoding))
+        return reader(path, **options)
+
+    return read
+
+
+def after_heading(text, line):
+    return text.replace("\n", f"\n{line}\n", 1)
+
+
+SAME_TABLE = {
+    "columns": COLUMNS,
+    "rows": ROWS,
+    "rows, no corner": FRAME.T.to_csv(),
+    "rows, wavelength corner": FRAME.T.to_csv(index_label="Wavelength (nm)"),
+    "rows, R headings": FRAME.T.add_prefix("X").to_csv(),
+    "rows, units in headings": FRAME.T.add_suffix(" nm").to_csv(index_label="Sample"),
+    "rows, band and wavelength": FRAME.T.add_prefix("Band 7 (").add_suffix(" nm)").to_csv(),
+    "rows, R's short heading": FRAME.T.to_csv(index_label=False),
+    "rows, index and metadata": FRAME.T.assign(lat=48.1, site="A").reset_index(names="name").to_csv(),
+    "rows, metadata first": FRAME.T.assign(id=[7, 8, 9], lat=48.1)[["id", "lat", *CENTRES]].to_csv(),
+    "rows, names last": FRAME.T.assign(Name=NAMES).to_csv(index=False),
+    "rows, band numbers above": "band," + ",".join(map(str, range(1, 11))) + "\n" + ROWS,
+    "columns, no corner": FRAME.to_csv(index_label=""),
+    "columns, other language": FRAME.to_csv(index_label="Wellenlänge"),
+    "columns, micrometres": FRAME.set_axis(CENTRES / 1000).to_csv(index_label="Wavelength [µm]"),
+    "columns, unstated micrometres": FRAME.set_axis(CENTRES / 1000).to_csv(index_label="x"),
+    "columns, wavenumbers": FRAME.set_axis(1e7 / CENTRES).to_csv(index_label="Wavenumber (cm-1)"),
+    "columns, index": FLAT.to_csv(),
+    "columns, R's short heading": FLAT.to_csv(index_label=False),
+    "columns, band numbers": FLAT.set_axis(range(1, 11)).to_csv(index_label="Band"),
+    "columns, wavelength last": FLAT[[*NAMES, "Wavelength"]].to_csv(index=False),
+    "columns, wavelength twice": FRAME.assign(wavelength_um=CENTRES / 1000).to_csv(),
+    "columns, remarks": FRAME.assign(remark="fine").to_csv(),
+    "columns, unit line": after_heading(COLUMNS, "nm,fraction,fraction,fraction"),
+    "columns, names above": ",".join(["", *NAMES])
+    + "\n"
+    + FRAME.set_axis(["Reflectance"] * 3, axis=1).to_csv(),
+    "columns, total": COLUMNS + "Total,1,2,3\n",
+    "columns, percent cells": FRAME.map(lambda value: f"{value:.2%}").to_csv(),
+    "columns, heading repeated": COLUMNS.replace("\n800.5", "\n" + COLUMNS.split("\n")[0] + "\n800.5"),
+    "columns, commented heading": "# made by a script\n# " + COLUMNS,
+    "blanks, aligned": FLAT.to_string(index=False, col_space=14),
+    "blanks, quoted": FRAME.to_csv(sep=" "),
+    "blanks, rows": FRAME.T.to_csv(sep=" ", index_label="name"),
+}
+AS_SAVED = {
+    "semicolons and decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
+    "tabs and decimal commas": lambda text: text.replace(",", "\t").replace(".", ","),
+    "quoted decimal commas": lambda text: "".join(
+        '"' + line.replace(",", '","').replace(".", ",") + '"\n' for line in text.splitlines()
+    ),
+    "separator line": lambda text: "sep=;\n" + text.replace(",", ";"),
+    "padding": lambda text: text.replace(",", " , "),
+    "titles": lambda text: "Field campaign, 2024\nInstrument,ASD\nScans,25\n,,,\n" + text,
+    "footer": lambda text: text + "\n,,\nSource: field notes, page 3\n",
+    "empty rows": lambda text: text.replace("\n", "\n,,,\n\n"),
+    "margins": lambda text: "".join(f",{line},,\n" for line in text.splitlines()),
+    "old line ends": lambda text: text.replace("\n", "\r"),
+    "capitals": lambda text: text.replace("Wavelength", "WAVELENGTH").replace("name", "NAME"),
+}
+
+
+def assert_is_the_table(spectra):
+    assert spectra["endmember"].values.tolist() == NAMES
+    np.testing.assert_allclose(spectra["wavelength"], CENTRES)
+    np.testing.assert_allclose(spectra, VALUES)
+
+
+@pytest.mark.parametrize("layout", SAME_TABLE)
+def test_every_layout_reads_the_same(read, layout):
+    assert_is_the_table(read(SAME_TABLE[layout]))
+
+
+@pytest.mark.parametrize("change", AS_SAVED)
+@pytest.mark.parametrize("layout", ["columns", "rows", "rows, no corner", "columns, other language"])
+def test_every_way_of_saving_reads_the_same(read, layout, change):
+    assert_is_the_table(read(AS_SAVED[change](SAME_TABLE[layout])))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_spreadsheet_encodings(read, encoding):
+    assert_is_the_table(read(SAME_TABLE["columns, micrometres"], encoding))
+
+
+@pytest.mark.parametrize("turn", [False, True])
+def test_classes_widths_and_missing_cells(read, turn):
+    text = "wavelength,fwhm,a,b,c\nCLASS,,Soil,leaf,SOIL\n400,9,,0.2,#N/A\n410,8,0.3,-9999,0.5\n420,7,0.6,0.7,0.8\n"
+    if turn:
+        text = pd.read_csv(io.StringIO(text), header=None).T.to_csv(header=False, index=False)
+    spectra = read(text)
+    assert spectra["material_class"].values.tolist() == ["Soil", "leaf", "Soil"]
+    assert spectra["fwhm"].values.tolist() == [9, 8, 7]
+    np.testing.assert_array_equal(spectra, [[np.nan, 0.3, 0.6], [0.2, np.nan, 0.7], [np.nan, 0.5, 0.8]])
+
+
+NO_WAVELENGTHS = FRAME.reset_index(drop=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        NO_WAVELENGTHS.to_csv(),
+        NO_WAVELENGTHS.to_csv(index=False),
+        NO_WAVELENGTHS.to_csv(index_label="band"),
+        NO_WAVELENGTHS.rename(lambda i: f"B{i + 1}").to_csv(index_label="band"),
+        NO_WAVELENGTHS.rename(lambda i: f"B{i + 1}").to_csv(index_label=""),
+        NO_WAVELENGTHS.T.to_csv(),
+        NO_WAVELENGTHS.T.to_csv(header=False),
+        NO_WAVELENGTHS.T.add_prefix("band_").to_csv(index_label="name"),
+        NO_WAVELENGTHS.T.set_axis(list("abcdefghij"), axis=1).to_csv(index_label="material"),
+    ],
+    ids=range(9),
+)
+def test_named_spectra_without_wavelengths(read, text):
+    spectra = read(text)
+    assert spectra["endmember"].values.tolist() == NAMES
+    assert "wavelength" not in spectra.coords
+    np.testing.assert_array_equal(spectra, VALUES)
+
+
+@pytest.mark.parametrize("labels", [False, True])
+@pytest.mark.parametrize("turn", [False, True])
+@pytest.mark.parametrize("with_centres", [False, True])
+def test_bare_matrices(read, turn, with_centres, labels):
+    matrix = np.vstack([CENTRES, VALUES]) if with_centres else VALUES
+    spectra = read(pd.DataFrame(matrix.T if turn else matrix).to_csv(header=labels, index=labels))
+    np.testing.assert_array_equal(spectra, VALUES)
+    assert ("wavelength" in spectra.coords) == with_centres
+
+
+def test_a_rising_spectrum_is_not_taken_for_wavelengths(read):
+    soil = 0.2 + 0.3 * np.sqrt(np.linspace(0, 1, 50))
+    np.testing.assert_allclose(read(pd.DataFrame({"soil": soil, "b": soil / 2}).to_csv(index=False))[0], soil)
+
+
+def test_numbers_as_names(read):
+    assert read(FRAME.set_axis([101, 102, 103], axis=1).to_csv())["endmember"].values.tolist() == [
+        "101",
+        "102",
+        "103",
+    ]
+    by_row = read(FRAME.set_axis([7, 3, 9], axis=1).T.to_csv(index_label="id"))
+    assert by_row["endmember"].values.tolist() == ["7", "3", "9"]
+    np.testing.assert_array_equal(by_row, VALUES)
+
+
+def test_a_lone_spectrum_takes_the_name_of_its_file(read):
+    assert read("Wavelength,Reflectance\n400,0.1\n410,0.2\n")["endmember"].values.tolist() == ["table"]
+
+
+def test_thousands_follow_the_other_numbers(read):
+    assert read("wavelength;a\n990;0,5\n1.000;1.234,5\n").values.tolist() == [[0.5, 1234.5]]
+    assert read('wavelength,a\n990,"1,234"\n"1,000",7\n').values.tolist() == [[1234, 7]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no numbers"),
+        ("PK\3\4\0\0", "not a text file"),
+        (COLUMNS.replace(str(VALUES[1, 2]), "0.3x"), "line 4: '0.3x' is not a number"),
+        (ROWS.replace(str(VALUES[1, 2]), "cloud"), "line 3: 'cloud' is not a number"),
+        (COLUMNS.replace("\n400.5", "\n4OO.5"), "not a wavelength"),
+        (COLUMNS.replace("\n400.5", "\n"), "has no wavelength"),
+        (COLUMNS.replace("\n800.5", "\n"), "has no wavelength"),
+        (ROWS.replace(",400.5", ",n/a"), "has no wavelength"),
+        (COLUMNS.replace("Dry soil", "Soil, dry"), "5 headings for 4 columns"),
+        (ROWS.replace("Dry soil", "Soil, dry"), "quote any name"),
+        (COLUMNS.replace("0.", "0,"), "decimal mark"),
+        (COLUMNS.replace("Grass", '"Grass'), "quotation mark"),
+        ("0,11\n0,25\n0,31\n0,28\n", "decimal mark"),
+        ("400,5,0,11\n410,5,0,25\n420,5,0,31\n", "decimal mark"),
+        ("wavelength;a\n400;987\n410;1,234\n", "thousands separator"),
+        ("wavelength\ta\n400\t987\n410\t1.234\n", "thousands separator"),
+        ("wavelength a b\n400 0.1 0.2\n410 0.3\n420 0.5 0.6\n", "line 3 has fewer values"),
+        (FLAT.melt("Wavelength").to_csv(index=False), "long table"),
+        (FRAME.assign(wl=CENTRES + 50).to_csv(), "several different columns"),
+        ("0.1,0.3\n0.4,0.2\n", "square"),
+        ("a,b\n482,310\n561,250\n655,400\n865,100\n1609,220\n", "may be wavelengths or a spectrum"),
+    ],
+    ids=range(21),
+)
+def test_doubt_is_refused_with_its_cause(read, text, cause):
+    with pytest.raises(UnmixError, match=cause) as refusal:
+        read(text)
+    assert "table.csv" in str(refusal.value)
+    assert "\n" not in str(refusal.value)
+
+
+def test_the_unit_can_be_overridden(read):
+    np.testing.assert_allclose(read(COLUMNS, wavelength_unit="angstrom")["wavelength"], CENTRES / 10)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "400.5\n410\n420\n",
+        "400,5;9\n410;9\n420;9\n",
+        "Wavelength (um)\n0.4005\n0.41\n0.42",
+        "400.5, 410, 420",
+        "400.5 410 420\n",
+        "1 400.5 9\n2 410 9\n3 420 9\n",
+        "400.5\t9\n410\t9\n420\t9\n",
+        "band,fwhm,centre\n1,9,400.5\n2,9,410\n3,9,420\n",
+    ],
+)
+def test_lists_of_wavelengths(read, text):
+    np.testing.assert_allclose(read(text, reader=open_wavelengths), [400.5, 410, 420])
+
+
+@given(st.text("'=+-@\t\r a1"))
+def test_text_cells_are_inert_and_reversible(text):
+    assert not text_cell(text).lstrip(" ").startswith(tuple("=+-@\t\r"))
+    assert plain_text(text_cell(text)) == text
+
+
+PIECES = [
+    *',;\t \n\n"#.-0159e%',
+    "400",
+    "410",
+    "0.5",
+    "wavelength",
+    "band",
+    "name",
+    "class",
+    "nm",
+    "NaN",
+    "fwhm",
+]
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from(["", *SAME_TABLE.values()]),
+    st.lists(
+        st.tuples(st.integers(0, 400), st.integers(0, 60), st.lists(st.sampled_from(PIECES))), max_size=4
+    ),
+)
+def test_damage_gives_spectra_or_a_message(text, edits):
+    for start, length, pieces in edits:
+        text = text[:start] + "".join(pieces) + text[start + length :]
+    with contextlib.suppress(UnmixError):
+        library = read_table(text)
+        assert len(library.names) == len(library.values)
+        assert library.centres is None or len(library.centres) == library.values.shape[1]
