@@ -1,0 +1,1 @@
+"""Files in and out: cubes, spectra, results and maps."""

@@ -1,0 +1,98 @@
+"""ENVI cubes: raw pixels, and a header that may also describe a TIFF."""
+
+import re
+import uuid
+from pathlib import Path
+
+from hyperunmix.errors import UnmixError
+from hyperunmix.io.cubes.calibration import Calibration, per_band
+from hyperunmix.io.cubes.pixels import RawArray, Transposed
+from hyperunmix.io.cubes.stored import Bands, StoredCube
+from hyperunmix.io.envi_header import Header
+from hyperunmix.io.placement import Placement
+
+# For each interleave, where the rows, the columns and the bands are among the file's axes.
+_AXES = {"bsq": (1, 2, 0), "bil": (0, 2, 1), "bip": (0, 1, 2)}
+
+
+def open_envi(header: Header, data: Path) -> StoredCube:
+    header.check_size(data)
+    interleave = header.get("interleave", "bsq").lower()
+    if interleave not in _AXES:
+        raise header.invalid("interleave", "bsq, bil or bip")
+    axes = _AXES[interleave]
+    shape = tuple(header.shape[axes.index(axis)] for axis in range(3))
+    notes = [f"ENVI, {interleave}, {header.dtype.name}"]
+    calibration = header_calibration(header, notes)
+    pixels = Transposed(RawArray(data, shape, header.dtype, header.offset), axes)
+    placement = header_placement(header)
+    return StoredCube(pixels, calibration, header_bands(header), placement, {}, [data, header.path], notes)
+
+
+def header_bands(header: Header) -> Bands:
+    wavelengths, fwhm, good = (header.numbers(key) for key in ("wavelength", "fwhm", "bbl"))
+    return Bands(wavelengths, fwhm, header.get("wavelength units"), good)
+
+
+def header_calibration(header: Header, notes: list[str]) -> Calibration:
+    """A header can state three scalings, and ENVI gives no rule for chaining them, so only one is applied."""
+    fill, divisor = header.number("data ignore value"), header.number("reflectance scale factor")
+    fills = () if fill is None else (fill,)
+    stated = {}
+    for kind in ("data reflectance", "data"):
+        gain, offset = header.numbers(f"{kind} gain values"), header.numbers(f"{kind} offset values")
+        for values in (gain, offset):
+            if values is not None and len(values) not in (1, header.shape[2]):
+                raise UnmixError(
+                    f"{header.path} has {header.shape[2]} bands but {len(values)} gains or offsets; "
+                    "give one for each band"
+                )
+        stated[f"{kind} gain values"] = Calibration(fills, per_band(gain, 1.0), per_band(offset, 0.0))
+    stated["reflectance scale factor"] = Calibration(fills, divisor=divisor or 1.0)
+    keys = [key for key, calibration in stated.items() if calibration.rescales]
+    if len(keys) > 1:
+        notes.append(f"the header's '{keys[0]}' are applied, and its '{keys[1]}' not as well")
+    return stated[keys[0]] if keys else Calibration(fills)
+
+
+def header_placement(header: Header) -> Placement | None:
+    """The map grid as GDAL understands it, so that the maps lie on the cube in every program that uses GDAL."""
+    if "map info" not in header:
+        return None
+    import rasterio
+
+    entries = {"map info": _standard_map_info(header)}
+    entries |= {key: header[key] for key in ("projection info", "coordinate system string") if key in header}
+    lines = ["ENVI", "samples = 2", "lines = 2", "bands = 1", "data type = 1", "interleave = bsq"]
+    lines += [f"{key} = {{{' '.join(value.split())}}}" for key, value in entries.items()]
+    text, folder = "\n".join([*lines, ""]).encode(), uuid.uuid4().hex
+    with (
+        rasterio.Env(),
+        rasterio.MemoryFile(text, dirname=folder, filename="grid.hdr"),
+        rasterio.MemoryFile(bytes(4), dirname=folder, filename="grid.img") as image,
+        rasterio.open(image.name, driver="ENVI") as grid,
+    ):
+        located = grid.crs and (grid.crs.is_projected or grid.crs.is_geographic)
+        transform = tuple(value + 0.0 for value in grid.transform.to_gdal())
+        return Placement(transform, grid.crs.to_wkt() if located else None)
+
+
+def _standard_map_info(header: Header) -> str:
+    """`map info` in the one spelling that GDAL reads. It takes anything else for zero, or for north."""
+    items = [
+        re.sub(r"(?i)^(units|rotation)[\s=]+", lambda match: f"{match[1].lower()}=", item)
+        for item in header.texts("map info")
+    ]
+    rotations = [item.removeprefix("rotation=") for item in items if item.startswith("rotation=")]
+    try:
+        _, _, _, northing, width, height = map(float, items[1:7])
+        valid = width and height and all(abs(float(item)) < 1e12 for item in items[1:7] + rotations)
+    except ValueError:
+        valid = False
+    if not valid:
+        raise header.invalid("map info", "a projection, a pixel, its map position and two pixel sizes")
+    if items[0].upper() == "UTM" and len(items) > 8 and len(letter := items[8].upper()) == 1:
+        # Resonon gives the latitude band. S is one, from 32 to 40 degrees north, but may also mean south.
+        south = letter < "N" or (letter == "S" and not 3.5e6 < northing < 4.5e6)
+        items[8] = "South" if south else "North"
+    return ", ".join(items)

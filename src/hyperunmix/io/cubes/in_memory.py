@@ -1,0 +1,61 @@
+"""Cubes that the caller already holds: NumPy, Dask and xarray arrays."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from hyperunmix.errors import UnmixError
+from hyperunmix.io.cubes.cf_grid import locate
+from hyperunmix.io.cubes.fields import choose_cube, describe, from_variable
+from hyperunmix.io.cubes.stored import StoredCube
+from hyperunmix.io.georeference import placement_of
+
+_OWN_COORDINATES = ("row", "column", "lookup_source", "latitude", "longitude", "y", "x")
+
+
+def open_array(source: Any) -> StoredCube:
+    if hasattr(source, "dask") or np.ma.is_masked(source):
+        return StoredCube(source)
+    try:
+        array = np.asarray(source)
+    except ValueError as error:
+        raise UnmixError("the rows of the cube differ in length; give a rectangular array") from error
+    if array.ndim == 0:
+        raise UnmixError(f"{type(source).__name__} is not a cube; give a path, a NumPy array or a DataArray")
+    return StoredCube(array)
+
+
+def open_dataset(source: xr.Dataset, variable: str | None) -> StoredCube:
+    fields = {str(name): from_variable(item) for name, item in source.variables.items()}
+    name = choose_cube(fields, variable, Path("the Dataset"))
+    cube = source.set_coords([other for other in source.data_vars if other != name])[name]
+    cube.attrs = source.attrs | cube.attrs
+    return open_data_array(cube)
+
+
+def open_data_array(source: xr.DataArray) -> StoredCube:
+    fields = {str(name): from_variable(coord.variable) for name, coord in source.coords.items()}
+    cube, dims = describe(from_variable(source.variable), fields, "the DataArray")
+    files = source.encoding.get("files", [source.encoding.get("source")])
+    cube.files = [Path(file) for file in files if isinstance(file, str | Path)]
+    cube.notes = str(source.attrs.get("notes", "")).splitlines() + cube.notes
+    if len(dims) == 2:
+        if dims[0] in source.indexes and source.indexes[dims[0]].nlevels == 1:
+            cube.coords = {"pixel": xr.Variable("pixel", source[dims[0]].values)}
+    elif dims[:2] == ("y", "x") and {"row", "column"} <= set(source.coords):
+        cube.placement = placement_of(source)
+        if cube.placement is None:
+            cube.coords = {name: source[name].variable for name in _OWN_COORDINATES if name in source.coords}
+    else:
+        mapping = {key: value for key, value in source.encoding.items() if key == "grid_mapping"}
+        locate(cube, dims, fields, mapping | source.attrs)
+    return cube
+
+
+def is_opened(source: xr.DataArray) -> bool:
+    """Whether `open_cube` made this array, or the one that it is a slice of."""
+    in_order = source.dims in (("y", "x", "band"), ("pixel", "band"))
+    physical = source.dtype in (np.float32, np.float64) and source.size > 0
+    return in_order and physical and "files" in source.encoding and set(source.attrs) <= {"source", "notes"}

@@ -1,0 +1,100 @@
+"""Sources of stored values, and the lazy array that xarray reads them through."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from xarray.backends import BackendArray
+from xarray.core import indexing
+
+from hyperunmix.io.cubes.calibration import Calibration, physical_dtype
+from hyperunmix.io.failures import reading
+
+Key = tuple[slice, ...]
+
+
+class Sliceable(Protocol):
+    """An array that reads only the slices asked for, from any thread, and can be pickled."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> np.dtype: ...
+
+    def __getitem__(self, key: Key, /) -> Any: ...
+
+
+@dataclass(frozen=True)
+class RawArray:
+    """An uncompressed C-ordered array inside a file. Each process maps the file for itself."""
+
+    path: Path
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    offset: int = 0
+
+    @cached_property
+    def _mapped(self) -> np.ndarray:
+        with reading(self.path, "a cube"):
+            return np.asarray(np.memmap(self.path, self.dtype, "r", self.offset, self.shape))
+
+    def __getitem__(self, key: Key) -> np.ndarray:
+        block = self._mapped[key]
+        # Whoever loads the whole cube expects an array that can be changed and that outlives the file.
+        return block.copy() if block.shape == self.shape else block
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RawArray, (self.path, self.shape, self.dtype, self.offset)
+
+
+@dataclass(frozen=True)
+class Transposed:
+    """`array.transpose(axes)`, one block at a time and without moving any values."""
+
+    array: Sliceable
+    axes: tuple[int, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.array.shape[axis] for axis in self.axes)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.array.dtype
+
+    def __getitem__(self, key: Key) -> np.ndarray:
+        stored_key = tuple(key[self.axes.index(axis)] for axis in range(len(key)))
+        return np.asanyarray(self.array[stored_key]).transpose(self.axes)
+
+
+class PhysicalArray(BackendArray):
+    """Calibrated and masked values of an array whose last axis is the bands."""
+
+    def __init__(self, stored: Sliceable, calibration: Calibration, left_out: np.ndarray | None) -> None:
+        self.stored, self.calibration, self.left_out = stored, calibration, left_out
+        self.shape, self.dtype = stored.shape, physical_dtype(stored.dtype)
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
+        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.BASIC, self._read)
+
+    def _read(self, key: tuple[int | slice, ...]) -> np.ndarray:
+        spans = [range(size)[part] for part, size in zip(key, self.shape, strict=True)]
+        ranges = [span if isinstance(span, range) else range(span, span + 1) for span in spans]
+        slices = tuple(slice(span.start, span.stop, span.step) for span in ranges)
+        if all(ranges):
+            values = self._block(slices)
+        else:
+            values = np.empty([len(span) for span in ranges], self.dtype)
+        return values[(*(slice(None) if isinstance(part, slice) else 0 for part in key), ...)]
+
+    def _block(self, key: Key) -> np.ndarray:
+        stored = self.stored[key]
+        values = self.calibration.apply(stored, key[-1])
+        if self.left_out is not None and (left_out := self.left_out[key[:-1]]).any():
+            if np.may_share_memory(values, stored):
+                values = values.copy(order="K")
+            values[left_out] = np.nan
+        return values
