@@ -42,7 +42,7 @@ class Mesma:
         min_brightness: float = 0.2,
         max_brightness: float = 1.5,
         max_rmse: float = 0.05,
-        min_gain: float = 0.002,
+        min_gain: float = 0.0005,
     ) -> None:
         self.spectra = np.asarray(spectra, np.float64)
         if len(classes) != len(self.spectra):

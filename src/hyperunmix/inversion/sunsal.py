@@ -9,7 +9,7 @@ from hyperunmix.scene import Scene
 
 MAX_SPECTRA = 10_000  # their Gram matrix is 800 MB
 _PRODUCTS_AT_ONCE = 2**21
-_NOISE_MULTIPLE = 0.5
+_NOISE_MULTIPLE = 0.1
 
 
 class Sunsal:

@@ -59,7 +59,9 @@ def _factor(brightness: np.ndarray, fits: bool, library_peak: float, cube_peak: 
     if cube_is_reflectance and 0.02 <= library_peak <= _HIGHEST_REFLECTANCE:
         return 1.0
     # Spectra that do not fit, as land's over water, say little about how dark the scene should be.
-    darkest = _DARKEST if fits or cube_is_reflectance else _DARKEST / 5
+    darkest = _DARKEST if fits else _DARKEST / 5
+    if cube_is_reflectance and library_peak > 2 * _HIGHEST_REFLECTANCE:
+        darkest = 0.25
     if lit >= darkest and dim <= (_BRIGHTEST if fits else 8 * _BRIGHTEST):
         return 1.0
 

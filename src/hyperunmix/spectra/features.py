@@ -1,0 +1,43 @@
+"""How alike two spectra's absorption features are, once the continuum is removed."""
+
+import numpy as np
+
+from hyperunmix.kernels.hull import absorption_depths
+from hyperunmix.spectra.angles import spectral_angles
+
+# The atmosphere's water bands, which part the electronic features from two groups of vibrational ones.
+_REGION_EDGES_NM = (1350, 1900, 2600)
+_FEWEST_BANDS = 5
+# Depths that vary less than this are no features.
+_FAINT = 0.003
+
+
+def feature_likeness(a: np.ndarray, b: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """From -1 to 1, for each row of `a` against each row of `b`. `centres` are in nm.
+
+    In each spectral region, the depths under the convex hull are correlated. A region counts for as much as
+    both spectra have features in it, so that the measure ignores how deep they are overall: mixing and grain
+    size change that. Two spectra without features are alike.
+    """
+    centres, bands = np.unique(centres, return_index=True)
+    agreement = np.full((len(a), len(b)), _FAINT)
+    total_a, total_b = np.full(len(a), _FAINT), np.full(len(b), _FAINT)
+    for region in np.split(np.arange(len(centres)), np.searchsorted(centres, _REGION_EDGES_NM)):
+        if len(region) < _FEWEST_BANDS:
+            continue
+        (depths_a, strength_a), (depths_b, strength_b) = (
+            _features(spectra[:, bands[region]], centres[region]) for spectra in (a, b)
+        )
+        correlation = np.nan_to_num(np.cos(spectral_angles(depths_a, depths_b)))
+        agreement += correlation * np.sqrt(np.outer(strength_a, strength_b))
+        total_a, total_b = total_a + strength_a, total_b + strength_b
+    return agreement / np.sqrt(np.outer(total_a, total_b))
+
+
+def _features(spectra: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Absorption depths less their mean, and their standard deviation."""
+    depths = np.empty(spectra.shape)
+    absorption_depths(np.ascontiguousarray(spectra, np.float64), centres.astype(np.float64), depths)
+    counts = np.maximum(np.isfinite(depths).sum(axis=1), 1)
+    depths -= (np.nansum(depths, axis=1) / counts)[:, None]
+    return depths, np.sqrt(np.nansum(depths**2, axis=1) / counts)
