@@ -7,7 +7,7 @@ from hyperunmix.errors import UnmixError
 from hyperunmix.version import __version__
 
 if TYPE_CHECKING:
-    from hyperunmix.api import apply, count_endmembers, hypergraph, save, unmix
+    from hyperunmix.api import apply, count_endmembers, hypergraph, save, unmix, unmix_together
     from hyperunmix.evaluation.score import score
     from hyperunmix.io.cubes import open_cube
     from hyperunmix.io.libraries import open_spectra
@@ -20,6 +20,7 @@ _HOMES = {
     "hypergraph": "api",
     "save": "api",
     "unmix": "api",
+    "unmix_together": "api",
     "score": "evaluation.score",
     "open_cube": "io.cubes",
     "open_spectra": "io.libraries",
@@ -38,6 +39,7 @@ __all__ = [
     "save",
     "score",
     "unmix",
+    "unmix_together",
 ]
 
 

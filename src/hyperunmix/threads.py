@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -71,8 +71,7 @@ def parallel_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> 
         while waiting:
             yield waiting.popleft().result()
     finally:
-        for future in waiting:
-            future.cancel()
+        wait([future for future in waiting if not future.cancel()])  # nothing runs on after an error
 
 
 def run_shared(kernel: Callable[..., None], n_parts: int, least: int, *arguments: Any) -> None:

@@ -17,6 +17,11 @@ class Fractions:
     modelled: np.ndarray | None = None  # (pixel, band), only where the spectra differ from pixel to pixel
     extras: dict[str, np.ndarray] = field(default_factory=dict)  # more (pixel, endmember) maps, by name
 
+    def of(self, pixels: slice) -> "Fractions":
+        modelled = None if self.modelled is None else self.modelled[pixels]
+        extras = {name: values[pixels] for name, values in self.extras.items()}
+        return Fractions(self.abundances[pixels], self.brightness[pixels], modelled, extras)
+
 
 class Solver(Protocol):
     """Picklable, and called from several threads, one block of rows at a time.

@@ -19,7 +19,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A helper of the kernels in the same file (the disk cache watches only a kernel's own file)."""
+    """A helper of kernels. The disk cache watches only a kernel's own file, not a helper's."""
     return numba.njit(forceinline=True, **_OPTIONS)(function)
 
 

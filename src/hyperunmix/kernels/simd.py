@@ -108,7 +108,9 @@ def _reduction(emit: Callable[..., Any]) -> Any:
 total = _reduction(
     lambda b, a: _call(b, "llvm.vector.reduce.fadd.v16f32", _FLOAT, _FLOAT(-0.0), a, fastmath=("reassoc",))
 )
-highest_lane = _reduction(lambda b, a: _call(b, "llvm.vector.reduce.fmax.v16f32", _FLOAT, a, fastmath=("nnan",)))
+highest_lane = _reduction(
+    lambda b, a: _call(b, "llvm.vector.reduce.fmax.v16f32", _FLOAT, a, fastmath=("nnan",))
+)
 
 
 def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:

@@ -2,16 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar
+from dataclasses import dataclass, field, fields
+from typing import ClassVar
 
 import numpy as np
 
+from hyperunmix.engine.stopping import Iterate
+from hyperunmix.errors import UnmixError
 from hyperunmix.inversion.solver import Solver
+from hyperunmix.methods.parameters import check_value
 from hyperunmix.scene import Scene
-
-if TYPE_CHECKING:
-    from hyperunmix.engine.loop import Iterate
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,14 @@ class Run:
     tol: float | None = None
     init: str | np.ndarray = "vca"
     known: np.ndarray | None = None  # held fixed, as the first endmembers
-    callback: Callable[["Iterate"], object] | None = None  # a true return value stops the run
+    callback: Callable[[Iterate], object] | None = None  # a true return value stops the run
     rng: np.random.Generator = field(init=False)
 
     def __post_init__(self) -> None:
+        check_value("max_iter", self.max_iter, int | None)
+        check_value("tol", self.tol, float | None)
+        if not isinstance(self.seed, int | np.integer) or not 0 <= self.seed < 2**63:
+            raise UnmixError(f"seed must be a whole number of at least 0, not {self.seed!r}")
         object.__setattr__(self, "rng", np.random.default_rng(self.seed))
 
 
@@ -52,6 +56,10 @@ class Method(ABC):
     sample_size: ClassVar[int | None] = 2**16
     # Which of `Run`'s options the method obeys; asking for another is refused.
     options: ClassVar[frozenset[str]] = frozenset({"known"})
+
+    def __post_init__(self) -> None:
+        for parameter in fields(self):
+            check_value(parameter.name, getattr(self, parameter.name), parameter.type)
 
     @abstractmethod
     def fit(self, scene: Scene, count: int, run: Run) -> Fit: ...

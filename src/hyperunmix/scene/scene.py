@@ -79,7 +79,9 @@ class Scene:
             pixels = self._pixels[self.row_starts[top] : self.row_starts[bottom]]
         return Scene(pixels, self.valid[top:bottom], is_image=self.grid is not None, scale=self.scale)
 
-    def map_blocks(self, function: Callable[["Scene", slice, int], Outcome], halo: int = 0) -> Iterator[Outcome]:
+    def map_blocks(
+        self, function: Callable[["Scene", slice, int], Outcome], halo: int = 0
+    ) -> Iterator[Outcome]:
         """`function(block, core, first)` for each block of rows that has pixels, in order.
 
         `core` picks the block's own pixels from those of its halo, and `first` is the number, in this
@@ -90,20 +92,29 @@ class Scene:
         def run(rows: tuple[int, int]) -> Outcome:
             top, bottom = max(rows[0] - halo, 0), min(rows[1] + halo, n_rows)
             first = int(starts[top])
-            return function(self.rows(top, bottom), slice(starts[rows[0]] - first, starts[rows[1]] - first), first)
+            return function(
+                self.rows(top, bottom), slice(starts[rows[0]] - first, starts[rows[1]] - first), first
+            )
 
         blocks = row_blocks(n_rows, self.valid.shape[1] * self.n_bands, halo)
         return parallel_map(run, [(top, bottom) for top, bottom in blocks if starts[bottom] > starts[top]])
 
     def sum_blocks(self, function: Callable[[np.ndarray, slice], np.ndarray]) -> np.ndarray:
         """The float64 sum over the blocks of `function(pixels, their numbers)`."""
-        parts = self.map_blocks(lambda block, _, first: function(block.pixels, slice(first, first + block.n_pixels)))
+        parts = self.map_blocks(
+            lambda block, _, first: function(block.pixels, slice(first, first + block.n_pixels))
+        )
         return sum(parts, np.zeros(()))
 
     @cached_property
     def gram(self) -> np.ndarray:
         """pixels.T @ pixels."""
         return self.sum_blocks(lambda pixels, _: pixels.T @ pixels)
+
+    @cached_property
+    def exact_gram(self) -> np.ndarray:
+        """The same in float64 throughout, for when the smallest eigenvalues matter."""
+        return self.sum_blocks(lambda pixels, _: (wide := pixels.astype(np.float64)).T @ wide)
 
     @cached_property
     def directions(self) -> tuple[np.ndarray, np.ndarray]:

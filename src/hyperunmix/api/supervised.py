@@ -1,0 +1,104 @@
+"""Fractions from known spectra."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from hyperunmix.api.given import GivenSpectra
+from hyperunmix.api.record import as_result, input_files
+from hyperunmix.errors import UnmixError, unknown_name
+from hyperunmix.extraction.hysime import band_noise
+from hyperunmix.inversion.least_squares import KINDS, LeastSquares
+from hyperunmix.inversion.mesma import Mesma
+from hyperunmix.inversion.solver import Solver
+from hyperunmix.inversion.sunsal import Sunsal
+from hyperunmix.inversion.uncertainty import WithStandardErrors
+from hyperunmix.io.cubes import open_cube
+from hyperunmix.methods.parameters import check_arguments
+from hyperunmix.scene import Scene
+from hyperunmix.scene.survey import CleaningOptions
+from hyperunmix.streaming.maps import make_maps
+from hyperunmix.streaming.preparation import SURVEY_PIXELS, Source, sampled_scene
+from hyperunmix.threads import serial_blas
+
+SOLVERS = (*KINDS, "sunsal", "mesma")
+MOST_SPECTRA, MOST_MAP_BYTES = 5000, 16 * 2**30
+
+
+def _solver(
+    method: str, spectra: np.ndarray, given: GivenSpectra, parameters: dict[str, Any]
+) -> tuple[Solver, list[str]]:
+    if method == "mesma":
+        classes = given.spectra.coords.get("material_class", given.spectra["endmember"])
+        mesma = Mesma(spectra, [str(name) for name in classes.values], **parameters)
+        return mesma, list(mesma.names)
+    if method == "sunsal":
+        return Sunsal(spectra, **parameters), given.names
+    # Sum-to-one over the materials and shade is the same model as a free brightness.
+    return LeastSquares(spectra, "scaled" if method == "fcls" and given.had_shade else method), given.names
+
+
+def _noise(scene: Scene, spectra: np.ndarray) -> np.ndarray:
+    """By regression between bands; with too few pixels or bands for that, from the spectra's misfit."""
+    if scene.n_pixels >= 2 * scene.n_bands >= 10 * len(spectra):
+        return band_noise(scene)
+    if scene.n_bands <= len(spectra):
+        raise UnmixError("standard errors need more bands than spectra, to estimate the noise from")
+    left = scene.pixels - scene.pixels @ np.linalg.pinv(spectra) @ spectra
+    return np.full(scene.n_bands, np.sqrt((left**2).sum(axis=1).mean() / (scene.n_bands - len(spectra))))
+
+
+@serial_blas()
+def apply(
+    cube: Any,
+    spectra: Any,
+    method: str = "scaled",
+    *,
+    standard_errors: bool = False,
+    exclude: Sequence[tuple[float, float]] = (),
+    scale: float | None = None,
+    clean: bool = True,
+    **parameters: Any,
+) -> xr.Dataset:
+    """Map the fractions of known spectra. A Dask-backed cube gives lazy maps.
+
+    Args:
+        cube: a path, a DataArray, or an array (y, x, band) or (pixel, band).
+        spectra: anything that `open_spectra` takes. They are resampled to the cube's bands and units.
+        method: "scaled" (area fractions and a brightness), "fcls", "nnls", "ucls", "sunsal" or "mesma".
+        standard_errors: also give each fraction's standard error, from the estimated noise.
+        exclude, scale, clean: as for `unmix`.
+        **parameters: those of sunsal or mesma.
+    """
+    if (method := str(method).lower()) not in SOLVERS:
+        raise unknown_name("apply method", method, SOLVERS)
+    check_arguments(method, {"sunsal": Sunsal, "mesma": Mesma}.get(method, lambda: None), parameters)
+    cube = open_cube(cube)
+    given = GivenSpectra.open(spectra, cube)
+    count = len(given.names)
+    if count > MOST_SPECTRA or (
+        method != "mesma" and 4 * count * (cube.size // cube.shape[-1]) > MOST_MAP_BYTES
+    ):
+        raise UnmixError(
+            f"{count:,} spectra are too many for this cube: the limits are {MOST_SPECTRA:,} spectra and "
+            f"{MOST_MAP_BYTES // 2**30} GB of maps; keep fewer spectra or take a window"
+        )
+    options = CleaningOptions(clean, scale, exclude, given.uncovered_bands())
+    scene, (source,) = sampled_scene(
+        [Source.of(cube, options, SURVEY_PIXELS * (4 if standard_errors else 1))], options
+    )
+    values = given.on(scene, source.cleaning.bands, strict=method != "scaled")
+    solver, names = _solver(method, values, given, parameters)
+    if standard_errors:
+        solver = WithStandardErrors(solver, _noise(scene, values), getattr(solver, "kind", method))
+    maps = make_maps(source, solver)
+    if "model" in maps and (rows := given.spectra["row"].values)[-1] >= len(rows):  # some were left out
+        rows = np.append(rows, -1).astype(maps["model"].dtype)
+        maps["model"] = xr.apply_ufunc(rows.take, maps["model"], dask="parallelized")
+    recorded = parameters | options.recorded() | ({"standard_errors": True} if standard_errors else {})
+    inputs = input_files(given.spectra)
+    return as_result(
+        maps, source, names, method=method, parameters=recorded, notes=given.notes, inputs=inputs
+    )

@@ -1,0 +1,1 @@
+"""The one multiplicative loop, and when it stops."""

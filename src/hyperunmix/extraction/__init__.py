@@ -1,0 +1,1 @@
+"""Endmembers, and their count, from the geometry of the pixels."""

@@ -1,0 +1,49 @@
+"""SISAL's pass over the pixels."""
+
+import numpy as np
+
+from hyperunmix.kernels.jit import kernel
+from hyperunmix.kernels.planes import PART, STRIDE
+from hyperunmix.kernels.simd import LANES, load, maximum, minimum, splat, store, total
+from hyperunmix.kernels.tiles import TILE, add_products, keep, mix
+
+
+@kernel
+def hinge_step(
+    first: int,
+    last: int,
+    sums: np.ndarray,
+    data: np.ndarray,
+    unmixing: np.ndarray,
+    update: bool,
+    threshold: float,
+    duals: np.ndarray,
+    moments: np.ndarray,
+) -> None:
+    """Sums of the negative parts of QX. If `update`, also ADMM's step on Z = QX and its duals B,
+    leaving moments[part] = (Z + B - QX) X'."""
+    count, n_pixels = data.shape
+    scratch = np.empty((1, STRIDE), np.float32)
+    gaps = np.empty((count, TILE), np.float32)
+    lane_sums = np.empty((count, (count + 4) * LANES), np.float32)
+    for part in range(first, last):
+        lane_sums.fill(0)
+        outside = splat(0.0)
+        for start in range(part * PART, min((part + 1) * PART, n_pixels), TILE):
+            stop = min(start + TILE, n_pixels)
+            for left in range(start, stop, STRIDE):
+                for row in range(count):
+                    keep(mix(unmixing, row, data, left), scratch, 0)
+                    for at in range(left, left + STRIDE, LANES):
+                        fractions, old = load(scratch, 0, at - left), load(duals, row, at)
+                        outside -= minimum(fractions, 0.0)
+                        if update:
+                            dual = minimum(maximum(old - fractions, 0.0), threshold)
+                            store(duals, row, at, dual)
+                            store(gaps, row, at - start, dual + dual - old)
+            if update:
+                add_products(gaps, data, start, stop, lane_sums)
+        for row in range(count if update else 0):
+            for plane in range(count):
+                moments[part, row, plane] = total(load(lane_sums, row, plane * LANES))
+        sums[part] = total(outside)

@@ -1,0 +1,33 @@
+"""How many endmembers can be asked for."""
+
+import numpy as np
+
+from hyperunmix.errors import UnmixError
+from hyperunmix.methods.parameters import check_value
+from hyperunmix.scene import Scene
+
+MOST_ENDMEMBERS = 64
+
+
+def check_count(count: int | None) -> None:
+    check_value("the number of endmembers", count, int | None)
+    if count is not None and count > MOST_ENDMEMBERS:
+        raise UnmixError(f"the number of endmembers must be at most {MOST_ENDMEMBERS}, not {count}")
+
+
+def _rank(scene: Scene, wanted: int) -> int:
+    energies = scene.directions[0]
+    if energies[wanted - 1] > 1e-6 * energies[0]:
+        return wanted
+    energies = np.linalg.eigvalsh(scene.exact_gram)  # the quick one's rounding would pass for signal
+    return int(np.count_nonzero(energies > 1e-13 * energies[-1]))
+
+
+def check_count_fits(count: int, scene: Scene, n_known: int) -> None:
+    """Known spectra need not occur in the scene; each of the others needs a dimension of it."""
+    for limit, what in ((scene.n_bands, "usable bands"), (scene.n_pixels + n_known, "usable pixels")):
+        if count > limit:
+            raise UnmixError(f"cannot find {count} endmembers in a cube with {limit} {what}; ask for fewer")
+    if count > n_known and (rank := _rank(scene, count - n_known)) < count - n_known:
+        what = "every pixel has the same spectrum" if rank == 1 else f"the pixels span only {rank} dimensions"
+        raise UnmixError(f"cannot find {count} endmembers: {what}; ask for at most {rank + n_known}")

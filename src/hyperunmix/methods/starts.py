@@ -1,0 +1,41 @@
+"""Where the iterative methods begin."""
+
+import numpy as np
+
+from hyperunmix.errors import unknown_name
+from hyperunmix.extraction.vca import VertexSearch
+from hyperunmix.inversion.least_squares import LeastSquares
+from hyperunmix.methods.base import Run
+from hyperunmix.scene import Scene
+
+STARTS = ("vca", "plain-vca", "random")
+# A multiplicative step never leaves zero, and takes hundreds of steps to leave its neighbourhood.
+LEAST_ABUNDANCE, LEAST_VALUE = 1e-3, 1e-4
+
+
+def start_endmembers(scene: Scene, count: int, run: Run) -> np.ndarray:
+    if isinstance(run.init, np.ndarray):
+        endmembers = run.init
+    elif run.init not in STARTS:
+        raise unknown_name("init", run.init, STARTS)
+    elif run.init == "random":
+        endmembers = run.rng.random((count, scene.n_bands))
+    else:
+        search = VertexSearch(scene, count, run.known)
+        endmembers = (
+            search.best_of(run.rng) if run.init == "vca" else search.draw(run.rng, search.projection_by_snr())
+        )
+    endmembers = np.maximum(endmembers, LEAST_VALUE)
+    if run.known is not None:
+        endmembers[: len(run.known)] = run.known
+    return endmembers
+
+
+def start_abundances(scene: Scene, endmembers: np.ndarray, run: Run) -> np.ndarray:
+    if isinstance(run.init, str) and run.init == "random":
+        draws = run.rng.random((scene.n_pixels, len(endmembers)), np.float32)
+        abundances = draws / draws.sum(axis=1, keepdims=True).clip(LEAST_ABUNDANCE)
+    else:
+        solver = LeastSquares(endmembers, "fcls")
+        abundances = np.concatenate(list(scene.map_blocks(lambda block, *_: solver.solve(block).abundances)))
+    return np.maximum(abundances, LEAST_ABUNDANCE, out=abundances)

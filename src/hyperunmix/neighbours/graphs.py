@@ -1,0 +1,75 @@
+"""Symmetric graphs on the pixels, for Laplacian penalties."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from hyperunmix.neighbours.product import SparseProduct
+from hyperunmix.neighbours.windows import Windows, window_matrix
+from hyperunmix.scene import Scene
+from hyperunmix.threads import thread_count
+
+_MOST_SEARCH_DIMENSIONS = 8  # a k-d tree in more of them degrades to comparing all pairs
+
+
+@dataclass(frozen=True)
+class Graph:
+    adjacency: sparse.csr_array  # (pixel, pixel), symmetric
+
+    @property
+    def degrees(self) -> np.ndarray:
+        return self.adjacency.sum(axis=1, dtype=np.float64)
+
+    def adjacency_factors(self) -> list[SparseProduct]:
+        return [SparseProduct(self.adjacency)]
+
+
+def _heat(squared_distances: sparse.csr_array, width: float | None) -> sparse.csr_array:
+    """exp(-d^2 / width) on the stored entries; by default the width is their mean."""
+    squares = squared_distances.data
+    width = width or (float(squares.mean(dtype=np.float64)) if squares.any() else 1.0)
+    squared_distances.data = np.exp(-np.minimum(squares / width, 30))  # no denormals
+    return squared_distances
+
+
+def spatial_graph(scene: Scene, window: int = 3, width: float | None = None) -> Graph:
+    """All pixels of a window, weighted by the heat kernel of their spectral distance."""
+    return Graph(
+        _heat(window_matrix(scene, window, lambda windows: (True, windows.squared_distances)), width)
+    )
+
+
+def cosine_graph(scene: Scene, window: int = 3) -> Graph:
+    """All pixels of a window, weighted by the cosine between their spectra over their distance on the grid."""
+
+    def cosines(windows: Windows) -> tuple[bool, np.ndarray]:
+        lengths = np.linalg.norm(windows.pixels, axis=1, keepdims=True)
+        unit = Windows(windows.pixels / np.maximum(lengths, 1e-20), windows.neighbours, windows.steps)
+        return True, np.maximum(1 - unit.squared_distances / 2, 0) / windows.steps
+
+    return Graph(window_matrix(scene, window, cosines))
+
+
+def spectral_graph(scene: Scene, n_neighbours: int, dimensions: int, width: float | None = None) -> Graph:
+    """Each pixel's nearest spectra in the whole scene, in its leading singular directions; a link made
+    from either end counts."""
+    from scipy.spatial import KDTree
+
+    points = scene.project(scene.directions[1][: min(dimensions, _MOST_SEARCH_DIMENSIONS)])
+    n_pixels, count = len(points), min(n_neighbours + 1, len(points))
+    tree = KDTree(points, balanced_tree=False)
+    distances, nearest = np.empty((n_pixels, count), np.float32), np.empty((n_pixels, count), np.int32)
+    # In the tree's own order, successive searches visit the same leaves; in pieces, so that Ctrl-C acts.
+    for piece in np.array_split(tree.indices, 1 + n_pixels // 2**15):
+        distances[piece], nearest[piece] = tree.query(
+            points[piece], range(1, count + 1), workers=thread_count()
+        )
+    is_self = nearest == np.arange(n_pixels)[:, None]
+    is_self[~is_self.any(axis=1), -1] = True  # among identical spectra a pixel may not find itself
+    starts = np.arange(n_pixels + 1) * (count - 1)
+    squares = sparse.csr_array(
+        (distances[~is_self] ** 2, nearest[~is_self], starts), shape=(n_pixels, n_pixels)
+    )
+    links = _heat(squares, width)
+    return Graph(links.maximum(links.T).tocsr())

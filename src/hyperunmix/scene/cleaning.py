@@ -1,0 +1,113 @@
+"""The rules that turn any rows of a cube into a scene. `survey` learns them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hyperunmix.kernels.pixels import copy_runs, copy_strided, extremes
+from hyperunmix.scene.scene import Scene, row_blocks
+from hyperunmix.threads import parallel_map
+
+# In multiples of `Cleaning.level`, the brightness that all but a twentieth of the pixels stay under.
+SUSPECT, ABSURD = 3.0, 100.0
+_ISOLATED = 2.0
+_BANDS_TO_JUDGE_A_JUMP = 30  # with fewer, a real edge can fit between two bands
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    bands: np.ndarray  # numbers of the bands kept
+    scale: float  # the divisor
+    level: float | None = None  # None keeps every finite pixel
+    fills: tuple[np.ndarray, ...] = ()  # spectra of undeclared fill, on all the cube's bands
+    flat_is_fill: bool = False
+    wavelengths: np.ndarray | None = None  # of the bands kept, as are:
+    band_numbers: np.ndarray | None = None
+    notes: tuple[str, ...] = field(default=(), compare=False)
+
+    def _copy(self, raw: np.ndarray, pixels: np.ndarray) -> None:
+        raw = raw.view()
+        raw.flags.writeable = False  # one compiled variant serves files and arrays
+        if raw.flags.c_contiguous:
+            breaks = np.flatnonzero(np.diff(self.bands) != 1)
+            runs = np.column_stack([self.bands[np.r_[0, breaks + 1]], self.bands[np.r_[breaks, -1]] + 1])
+            copy_runs(raw.reshape(-1, raw.shape[2]), runs, 1 / self.scale, pixels)
+        else:
+            copy_strided(raw, self.bands, 1 / self.scale, pixels)
+
+    def scaled(self, raw: np.ndarray) -> np.ndarray:
+        """All the (y, x, band) pixels on the kept bands, scaled."""
+        pixels = np.empty((raw.shape[0] * raw.shape[1], len(self.bands)), np.float32)
+        self._copy(raw, pixels)
+        return pixels
+
+    def _is_good(self, pixels: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -> np.ndarray:
+        if self.level is None:
+            return np.isfinite(highest)
+        level = self.level / self.scale
+        good = (highest > 0) & (lowest > -level) & (highest < ABSURD * level)
+        if self.flat_is_fill:
+            alike = np.flatnonzero(good & (pixels[:, 0] == highest))
+            good[alike] = pixels[alike].min(axis=1) < highest[alike]
+        for fill in self.fills:
+            spectrum = self.scaled(fill[None, None])
+            alike = np.flatnonzero(good & (highest == spectrum.max()))
+            good[alike] = (pixels[alike] != spectrum).any(axis=1)
+        bright = np.flatnonzero(good & (highest > SUSPECT * level))
+        if bright.size and len(self.bands) >= _BANDS_TO_JUDGE_A_JUMP:
+            good[bright] = np.abs(np.diff(pixels[bright], axis=1)).max(axis=1) < 0.7 * highest[bright]
+        return good
+
+    def screen(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`scaled`, and an image of the pixels' highest values, NaN at the bad ones."""
+        width = raw.shape[1]
+        pixels = np.empty((len(raw) * width, len(self.bands)), np.float32)
+        peaks = np.empty(len(pixels), np.float32)
+
+        def fill(rows: tuple[int, int]) -> None:
+            own = slice(rows[0] * width, rows[1] * width)
+            lowest = np.empty_like(peaks[own])
+            self._copy(raw[rows[0] : rows[1]], pixels[own])
+            extremes(pixels[own], lowest, peaks[own])
+            peaks[own][~self._is_good(pixels[own], lowest, peaks[own])] = np.nan
+
+        list(parallel_map(fill, row_blocks(len(raw), width * raw.shape[2])))
+        return pixels, peaks.reshape(raw.shape[:2])
+
+    def fit_to_learn_from(self, peaks: np.ndarray, is_image: bool) -> np.ndarray:
+        """The good pixels, less the hot ones: far brighter than the scene and than their surroundings.
+
+        A hot pixel with a smooth spectrum may be a small real object, so it is still mapped.
+        """
+        valid = np.isfinite(peaks)
+        if self.level is None:
+            return valid
+        level = self.level / self.scale
+        if not is_image:
+            return valid & (peaks < _ISOLATED * SUSPECT * level)
+        rows, columns = np.nonzero(peaks > _ISOLATED * level)
+        if rows.size:
+            windows = np.lib.stride_tricks.sliding_window_view(np.pad(peaks, 1), (3, 3))[rows, columns]
+            companions = (windows > peaks[rows, columns, None, None] / _ISOLATED).sum(axis=(1, 2)) - 1
+            hot = companions <= np.where(peaks[rows, columns] > 2 * SUSPECT * level, 3, 1)
+            if hot.sum() < 0.02 * valid.sum() + 3:  # more than a few are a material
+                valid[rows[hot], columns[hot]] = False
+        return valid
+
+    def scene(
+        self, pixels: np.ndarray | Callable[[int, int], np.ndarray], valid: np.ndarray, is_image: bool
+    ) -> Scene:
+        """`pixels` is the valid ones, or a function that reads them."""
+        return Scene(
+            pixels,
+            valid,
+            is_image=is_image,
+            scale=self.scale,
+            wavelengths=self.wavelengths,
+            band_numbers=self.band_numbers,
+        )
+
+
+def keep_valid(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    return pixels if valid.all() else pixels.compress(valid.ravel(), axis=0)

@@ -1,0 +1,25 @@
+"""The fast way for a term to add its gradient, once that is in a `State`'s buffers."""
+
+import numpy as np
+
+from hyperunmix.kernels.penalties import add_split
+from hyperunmix.kernels.planes import over_parts
+from hyperunmix.terms.state import State
+
+
+def add_gradient(
+    numerator: np.ndarray,
+    denominator: np.ndarray,
+    state: State,
+    weight: float,
+    pull: np.ndarray,
+    push: np.ndarray | None = None,
+    push_scale: np.ndarray | None = None,
+) -> float:
+    """Add weight * (push_scale * push - pull), where `pull` may have either sign; return its inner
+    product with the abundances, which for a quadratic term is twice the value."""
+    if push is None:
+        push, push_scale = pull, state.zeros
+    scale = state.ones if push_scale is None else push_scale
+    arguments = (pull.T, push.T, scale, float(weight), numerator.T, denominator.T)
+    return weight * over_parts(add_split, state.abundances.T, *arguments)

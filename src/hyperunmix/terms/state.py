@@ -1,0 +1,109 @@
+"""The iterate that terms read, and the two multiplicative steps that advance it."""
+
+import copy
+from functools import cached_property
+
+import numpy as np
+
+from hyperunmix.kernels.endmembers import band_residuals, step_endmembers
+from hyperunmix.kernels.planes import count_parts, new_planes, over_parts
+from hyperunmix.kernels.sweep import sweep
+from hyperunmix.neighbours.product import as_plane
+from hyperunmix.scene import Scene
+
+
+class State:
+    """`abundances` is (pixel, endmember) float32 and `endmembers` is (endmember, band) float64.
+
+    The pixels are held as `coordinates` on the orthonormal rows of `basis`: the scene's `rank` leading
+    singular directions, or its bands. The first `n_fixed` endmembers never move.
+    """
+
+    def __init__(
+        self, scene: Scene, endmembers: np.ndarray, abundances: np.ndarray, rank: int, n_fixed: int = 0
+    ) -> None:
+        self.scene, self.count, self.n_fixed = scene, len(endmembers), n_fixed
+        self.basis = scene.directions[1][:rank] if rank < scene.n_bands else np.eye(scene.n_bands)
+        self.coordinates = scene.project(self.basis, out=new_planes(len(self.basis), scene.n_pixels).T)
+        self.ones, self.zeros = as_plane(1.0, scene.n_pixels), as_plane(0.0, scene.n_pixels)
+        self._band_energies = np.diag(scene.gram).copy()
+        self._begin(endmembers, abundances)
+
+    def _begin(self, endmembers: np.ndarray, abundances: np.ndarray) -> None:
+        self.endmembers = np.array(endmembers, np.float64, order="C")
+        self.abundances = self.new_buffer()
+        self.abundances[:] = abundances
+        self.band_weights = np.ones(self.scene.n_bands)  # multiply the squared residuals, as do:
+        self.pixel_weights = as_plane(1.0, self.scene.n_pixels)
+        width = len(self.basis) + self.count
+        self._moments = np.empty((count_parts(self.scene.n_pixels), self.count, width))
+        self._coefficients = np.empty((self.count, width), np.float32)
+        self.band_residuals = np.empty(self.scene.n_bands)  # squared norms, without pixel weights only
+        self.measure()
+
+    def copy(self) -> "State":
+        """An independent iterate on the same data."""
+        twin = copy.copy(self)
+        twin._begin(self.endmembers, self.abundances)
+        return twin
+
+    def new_buffer(self) -> np.ndarray:
+        """(pixel, endmember) zeros in the padded layout that the kernels need."""
+        return new_planes(self.count, self.scene.n_pixels).T
+
+    @cached_property
+    def scratch(self) -> tuple[np.ndarray, np.ndarray]:
+        """Two buffers that any term may overwrite."""
+        return self.new_buffer(), self.new_buffer()
+
+    def map_norms(self) -> np.ndarray:
+        maps = self.abundances.T
+        return np.sqrt(np.vecdot(maps, maps), dtype=np.float64)
+
+    def measure(self) -> None:
+        """Bring the sums over the pixels up to date, after the iterate or its weights were set by hand."""
+        self._sweep(False, 0.0, self.abundances, self.abundances)
+
+    def step_endmembers(self, numerator: np.ndarray, denominator: np.ndarray) -> None:
+        """Consumes and clears the buffers, as does `step_abundances`."""
+        weighted = step_endmembers(
+            self.endmembers, self.cross, self.gram, self.band_weights, self.n_fixed, numerator, denominator
+        )
+        rank = len(self.basis)
+        self._coefficients[:, :rank] = weighted @ self.basis.T
+        self._coefficients[:, rank:] = weighted @ self.endmembers.T
+
+    def step_abundances(self, numerator: np.ndarray, denominator: np.ndarray, delta: float) -> None:
+        self._sweep(True, float(delta) ** 2, numerator, denominator)
+
+    def _sweep(
+        self, update: bool, delta_squared: float, numerator: np.ndarray, denominator: np.ndarray
+    ) -> None:
+        self.sum_misfit = over_parts(
+            sweep,
+            self.abundances.T,
+            self.coordinates.T,
+            self.pixel_weights,
+            self._moments,
+            update,
+            self._coefficients,
+            delta_squared,
+            numerator.T,
+            denominator.T,
+        )
+        moments, rank = np.add.reduce(self._moments), len(self.basis)
+        self.cross, self.gram = moments[:, :rank] @ self.basis, moments[:, rank:]  # A'X and A'A
+        band_residuals(self.endmembers, self.cross, self.gram, self._band_energies, self.band_residuals)
+
+    def finish_on_all_bands(self) -> None:
+        """Give the endmembers the least-squares part that lies outside the subspace, in one pass."""
+        if len(self.basis) == self.scene.n_bands:
+            return
+        weights = self.pixel_weights[0]
+        cross = self.scene.sum_blocks(lambda pixels, rows: (self.abundances[rows].T * weights[rows]) @ pixels)
+        free = slice(self.n_fixed, None)
+        outside = (cross - cross @ self.basis.T @ self.basis)[free]
+        # The ridge leaves alone what the iteration could not have moved: maps that are empty or alike.
+        gram = self.gram[free, free]
+        gram = gram + np.diag(1e-3 * np.diag(gram) + 1e-6 * np.trace(self.gram) / self.count)
+        self.endmembers[free] = np.maximum(self.endmembers[free] + np.linalg.solve(gram, outside), 0)
