@@ -49,7 +49,9 @@ class Mesma:
             raise UnmixError(
                 f"mesma got {len(classes)} classes for {len(self.spectra)} spectra; give one each"
             )
-        if not (min_fraction < max_fraction and min_brightness < max_brightness and max_rmse > 0 <= min_gain):
+        if not (
+            min_fraction < max_fraction and min_brightness < max_brightness and max_rmse > 0 and min_gain >= 0
+        ):
             raise UnmixError("mesma needs each min_ below its max_, max_rmse > 0 and min_gain >= 0")
         members: dict[str, list[int]] = {}
         for row in np.flatnonzero(~is_shade(self.spectra)).tolist():

@@ -105,7 +105,7 @@ def parse_table(text: str, first_line: int = 1) -> Table:
 
 
 def _delimiter(lines: list[str]) -> str:
-    """The one that frees the most digits as whole numbers."""
+    """The one that leaves the most digits in cells that are numbers; failing that, one on every line."""
     lines = [line.strip("\n") for line in lines if line.strip()]
     sample = [line[:1000] for line in lines[:: len(lines) // 20 + 1] + lines[-2:]]
 
@@ -118,7 +118,9 @@ def _delimiter(lines: list[str]) -> str:
         # Blanks also split names and pad other delimiters, so they must win clearly.
         return len(re.sub(r"\D", "", "".join(numbers))) * (0.7 if delimiter == " " else 1)
 
-    scores = {delimiter: digits(delimiter) for delimiter in "\t;,| "}
+    scores = {
+        delimiter: (digits(delimiter), all(delimiter in line for line in sample)) for delimiter in "\t;,| "
+    }
     return max(scores, key=scores.__getitem__)
 
 

@@ -21,7 +21,7 @@ def name_endmembers(result: xr.Dataset, library: xr.DataArray) -> xr.Dataset:
     """`result` with each endmember's best matches in `library`, and named after the first if that is good.
 
     `match_score` is 1 - sqrt(angle) * (1.02 - likeness of the absorption features), and at least 0.
-    `match_spectrum` is scaled to its endmember's brightness. `known` endmembers keep their names.
+    `match_spectrum` is in the library's units. `known` endmembers keep their names.
     """
     endmembers = result["endmembers"].transpose("endmember", "band").values.astype(np.float64)
     used = np.isfinite(endmembers).any(axis=0)
@@ -61,14 +61,8 @@ def name_endmembers(result: xr.Dataset, library: xr.DataArray) -> xr.Dataset:
             match_name=(dims, matches),
             match_angle=(dims, angles),
             match_score=(dims, np.maximum(scores, 0)),
-            match_spectrum=(("endmember", "band"), _as_bright_as(endmembers, library.values[best[:, 0]])),
+            match_spectrum=(("endmember", "band"), library.values[best[:, 0]]),
         )
         .assign_coords(endmember=names)
         .assign_attrs(notes="\n".join(filter(None, notes)))
     )
-
-
-def _as_bright_as(endmembers: np.ndarray, matches: np.ndarray) -> np.ndarray:
-    shared = np.isfinite(endmembers) & np.isfinite(matches)
-    ours, theirs = (np.linalg.norm(np.where(shared, rows, 0), axis=1) for rows in (endmembers, matches))
-    return matches * np.divide(ours, theirs, out=np.ones_like(ours), where=theirs > 0)[:, None]

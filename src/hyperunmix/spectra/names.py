@@ -9,7 +9,9 @@ import xarray as xr
 _LONG = 40
 _QUOTED = re.compile(r"""(?<!\w)(['"])(\w.{0,60}?)\1(?!\w)""")
 # A USGS title ends with its spectrometer and the kind of measurement, as in "BECKb AREF".
-_USGS_ENDING = re.compile(r"[ _]?((?:BECK|ASD[A-Z]{2}|NIC4|AVIRIS)[a-z_]*)[ _](?:AREF|RREF|RTGC|TRAN)$")
+_USGS_ENDING = re.compile(
+    r"[ _]?((?:W\dR\d[A-Z]|BECK|ASD[A-Z]{2}|NIC4|AVIRIS)[a-z_]*)[ _](?:AREF|RREF|RTGC|TRAN)$"
+)
 _COUNTER = re.compile(r"(?:[ _#-]{0,3}\d{1,9}| \(\d+\))$")
 
 

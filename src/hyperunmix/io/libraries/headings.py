@@ -30,7 +30,7 @@ CLASS = _heading(r"(?:material[ _]?)?class(?:es|[ _]?name)?|category|group|(?:co
 NAME = _heading(r"(?:(?:spectr(?:um|a)|sample|material|endmember)[ _]?)?names?|materials?|endmembers?|label")
 IDENTIFIER = _heading(r"(?:(?:spectr(?:um|a)|sample)[ _]?)?(?:id|no\.?)|spectr(?:um|a)|sample")
 QUANTITY = _heading(r"(?:refl(?:ectance)?|radiance|values?|y)(?:\s*[(\[][^()\[\]]*[)\]])?")
-TOTAL = _heading(r"(?:grand )?totals?|sum")
+STATISTIC = _heading(r"(?:grand )?totals?|sum|sd|std(?:[ _.]?dev)?|standard deviation|uncertainty|error")
 
 _NUMBER = r"(\d+(?:[.,]\d+)?)"
 _WITH_UNIT = re.compile(rf"(?<![\d.,]){_NUMBER}[\s_]*{_UNIT}(?![a-z])", re.IGNORECASE)

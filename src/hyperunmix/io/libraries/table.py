@@ -209,7 +209,7 @@ def _holds_spectrum(column: Table, title: str, library: Library) -> bool:
         centres = values * np.nan if library.centres is None else library.centres
         if not any(np.allclose(values * scale, centres, rtol=1e-3) for scale in (1, 1e3, 1e-3)):
             raise UnmixError("there are several different columns of wavelengths; give each its own file")
-    elif headings.TOTAL.fullmatch(title):
+    elif headings.STATISTIC.fullmatch(title):
         library.notes.append(f"Left out {title!r}, which is not a spectrum.")
     else:
         index = headings.INDEX.fullmatch(title) and headings.counts_up(values)

@@ -68,9 +68,9 @@ def _tidy(table: Table) -> Table:
 
 def _labelled_column(table: Table) -> tuple[int, int] | None:
     """The cell that heads a column of wavelengths or, failing that, of band numbers."""
-    texts = np.argwhere(table.is_text[:_HEADING_ROWS]).tolist()
+    texts = sorted(np.argwhere(table.is_text[:_HEADING_ROWS]).tolist(), key=lambda at: -at[0])
     for form in (headings.WAVELENGTH, headings.BAND, headings.UNIT):
-        for row, column in reversed([at for at in texts if form.fullmatch(table.cells[at[0], at[1]][:80])]):
+        for row, column in (at for at in texts if form.fullmatch(table.cells[*at][:80])):
             below = table[row + 1 :, column]
             found = headings.positions(below)
             found = found[~np.isnan(found)]
@@ -78,6 +78,7 @@ def _labelled_column(table: Table) -> tuple[int, int] | None:
                 continue
             beside = table.numbers[row, column + 1 :]
             numbered_rows = headings.counts_up(found) or not headings.could_be_wavelengths(found)
+            numbered_rows &= form is not headings.BAND or len(found) <= len(beside)
             if not (numbered_rows and headings.could_be_wavelengths(beside[~np.isnan(beside)])):
                 return row, column
     return None

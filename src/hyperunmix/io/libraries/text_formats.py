@@ -17,6 +17,8 @@ from hyperunmix.spectra.units import unit_in
 _FLAGS = re.IGNORECASE | re.MULTILINE
 _PLOT_COLUMN = re.compile(r"^[ \t]*Column \d+:(.*)$", _FLAGS)
 _USGS_TITLE = re.compile(r"^[ \t]*\S+ +Record=\d+:(.*)$", _FLAGS)
+# Versions 5 and 6: a rule, the title, its history, then wavelength, reflectance and standard deviation.
+_USGS_COLUMNS = re.compile(r"indicates a deleted number\) *\n *-{10,} *\n(.*)\n.*\n")
 _FIELD = re.compile(r"^[ \t]*([a-z][a-z. ]{0,40}):(.*)$", _FLAGS)
 _HEAD = 20_000
 
@@ -30,6 +32,9 @@ def read_spectra_text(path: Path) -> Library:
         return _usgs_record(text, path)
     if re.search(r"^[ \t]*X Units[ \t]*:", head, _FLAGS) and re.search(r"^[ \t]*Name[ \t]*:", head, _FLAGS):
         return _ecostress(text)
+    if start := _USGS_COLUMNS.search(head):
+        centres, values, _ = _numbers(text, start.end(), 3)
+        return Library(values[None, centres > 0], short_names([start[1]]), centres[centres > 0], unit="um")
     return read_table(text)
 
 
