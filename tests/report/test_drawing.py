@@ -57,6 +57,11 @@ def test_only_real_gaps_are_left_open(wavelengths, n_gaps):
     np.testing.assert_array_equal(drawn[np.isfinite(drawn)], np.sort(wavelengths))
 
 
+def test_without_wavelengths_the_sensors_band_numbers_show_the_gaps():
+    bands = bands_of(xr.Dataset(coords={"band_number": ("band", np.r_[4:30, 36:60])}))
+    np.testing.assert_array_equal(bands.positions, np.r_[4:30, np.nan, 36:60])
+
+
 def test_thinning_a_long_spectrum_keeps_its_spikes_and_gaps():
     result = good_result((2, 2), 1, 3000)
     result["endmembers"][0, 1234] = 5

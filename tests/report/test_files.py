@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import hyperunmix as hu
 from hyperunmix import UnmixError, report
 from hyperunmix.report import palette
 from hyperunmix.report.page import write_report
@@ -49,6 +50,15 @@ def test_a_lazy_result_gives_the_same_page(tmp_path):
     write_report(result, tmp_path / "eager.html")
     write_report(result.chunk(y=7), tmp_path / "lazy.html")
     assert (tmp_path / "eager.html").read_bytes() == (tmp_path / "lazy.html").read_bytes()
+
+
+def test_a_saved_result_can_be_drawn_again(data, tmp_path):
+    folder = data / "dlr_hysu"
+    hu.save(hu.apply(folder / "Full.tif", folder / "DLR_HySU_SVC_ASCII.txt"), tmp_path / "out")
+    write_report(hu.load(tmp_path / "out"), tmp_path / "again.html")
+    page = (tmp_path / "out" / "report.html").read_bytes()
+    assert b"Red Fabric" in page
+    assert (tmp_path / "again.html").read_bytes() == page
 
 
 def test_the_files_of_every_run_do_not_import_matplotlib(tmp_path, pytestconfig):

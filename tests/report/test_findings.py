@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.io import loadmat
 
+import hyperunmix as hu
 from hyperunmix.report.findings import findings
 from tests.report.results import AWKWARD, good_result, mixture, rescaled, result_of, with_everything
 
@@ -36,6 +38,22 @@ def test_the_worst_patch_comes_first():
     result = with_intruder(np.s_[2:4, 2:4])
     result["residual"][20:26, 30:36] = 0.2
     assert [patch.n_pixels for patch in findings(result)[0].patches] == [36, 4]
+
+
+def test_a_moderate_misfit_counts_only_over_a_wide_area():
+    result = result_of(*mixture(noise=0.01))
+    result["residual"][:3, :3] = 0.06
+    assert kinds(result) == []
+    result["residual"][:8, :8] = 0.06
+    assert kinds(result) == ["missing-material"]
+
+
+@pytest.mark.parametrize("withheld", [None, 0, 2, 3], ids=["none", "tree", "dirt", "road"])
+def test_a_material_withheld_from_jasper_is_missed(withheld, data):
+    spectra = 5000 * loadmat(data / "jasper" / "Jasper_GT.mat")["M"].T
+    cube = loadmat(data / "jasper" / "jasperRidge2_R198.mat")["Y"].T.reshape(100, 100, -1, order="F")
+    result = hu.apply(cube, spectra[[n for n in range(4) if n != withheld]])
+    assert kinds(result) == ([] if withheld is None else ["missing-material"])
 
 
 def test_scattered_pixels_are_no_patch():

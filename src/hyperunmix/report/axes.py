@@ -68,7 +68,8 @@ class Bands:
 
 def bands_of(result: xr.Dataset) -> Bands:
     in_nanometres = "wavelength" in result and bool(np.isfinite(result["wavelength"].values).all())
-    centres = result["wavelength"].values if in_nanometres else np.arange(1, result.sizes["band"] + 1)
+    name = "wavelength" if in_nanometres else "band_number"
+    centres = result[name].values if name in result else np.arange(1, result.sizes["band"] + 1)
     order = np.argsort(centres, kind="stable")
     centres = centres[order].astype(float)
     gaps = _gaps(centres)

@@ -103,7 +103,7 @@ def _alike(result: xr.Dataset, coverage: Coverage) -> Iterator[Finding]:
     )
     if close:
         angle, (first, second) = close[0]
-        also = f", as are the two of {counted(len(close) - 1, 'other pair')}" if len(close) > 1 else ""
+        also = f", like {counted(len(close) - 1, 'other pair')}" if len(close) > 1 else ""
         yield Finding(
             "alike",
             f"{_quoted(present[first].name)} and {_quoted(present[second].name)} are nearly the same in "

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from hyperunmix.report.axes import Bands
-from hyperunmix.report.maps import PNG_BYTES_PER_CELL, Maps
+from hyperunmix.report.maps import PNG_BYTES_PER_CELL, Maps, evenly_spread
 from hyperunmix.report.materials import Coverage
 from hyperunmix.result import map_dims
 
@@ -73,7 +73,7 @@ def _spectra(result: xr.Dataset, bands: Bands) -> dict[str, Any] | None:
     if not len(kept):
         return None
     affordable = max(1, SPECTRA_BYTES // (2 * len(bands.order) + 24))
-    kept = kept[np.linspace(0, len(kept) - 1, min(affordable, len(kept))).astype(int)]
+    kept = evenly_spread(kept, affordable)
 
     endmembers = result["endmembers"].values
     pairs = bands.arrange(np.stack([observed[kept], weights[kept] @ endmembers], axis=1))

@@ -59,6 +59,11 @@ def image_shape(result: xr.Dataset) -> tuple[int, int]:
     return (1, shape[0]) if len(shape) == 1 else (shape[0], shape[1])
 
 
+def evenly_spread(numbers: np.ndarray, count: int) -> np.ndarray:
+    """At most `count` of the numbers, from first to last."""
+    return numbers[np.linspace(0, len(numbers) - 1, min(count, len(numbers))).astype(int)]
+
+
 class Maps:
     """Every n-th row and column of a result, at most `max_cells` of them. Values are never averaged."""
 
@@ -127,7 +132,7 @@ class Maps:
         """The colour and name of everything in the dominant map."""
         entries = [(material.colour, material.name) for material in self.coverage.shown]
         if self.coverage.n_hidden:
-            entries.append((palette.OTHER, f"{self.coverage.n_hidden} others"))
+            entries.append((palette.OTHER, f"{self.coverage.n_hidden:,} others"))
         if self.masked.any():
             entries.append((palette.NO_DATA, "no data"))
         return entries

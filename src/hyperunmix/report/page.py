@@ -60,6 +60,7 @@ def write_report(result: xr.Dataset, path: str | PathLike[str]) -> None:
         notes=str(result.attrs.get("notes", "")).splitlines(),
         settings=_settings(result),
         command=result.attrs.get("command", ""),
+        by_class="model" in result,
         inspector=inspector_data(result, maps, bands),
     )
 

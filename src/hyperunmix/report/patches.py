@@ -5,13 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from hyperunmix.report.maps import image_shape
+from hyperunmix.report.maps import evenly_spread, image_shape
 from hyperunmix.result import map_dims
 
-# A residual is high if it reaches either pair: (times the scene's median residual, share of the signal).
-# The first is a plain misfit. The second is a slight one in a scene that is otherwise fitted closely.
-# Between them lies the natural variation of one material, which another endmember would not cure.
-HIGH_RESIDUAL = ((4.0, 0.2), (8.0, 0.03))
 MIN_PIXELS = 4
 SAMPLE_SIZE = 20_000
 
@@ -22,12 +18,24 @@ class Fit:
 
     residual: float
     signal: float
+    n_pixels: int  # those with data
 
-    def high_residual(self, signal: np.ndarray | float) -> np.ndarray:
-        """The residual above which a pixel with this signal counts as poorly fitted."""
-        return np.min(
-            [np.maximum(times * self.residual, share * signal) for times, share in HIGH_RESIDUAL], 0
-        )
+
+@dataclass(frozen=True)
+class Rule:
+    """What a patch must reach to be reported."""
+
+    times_typical: float
+    share_of_signal: float
+    share_of_scene: float = 0.0
+
+
+# Below them all lies the natural variation of one material.
+RULES = (
+    Rule(4, 0.1, share_of_scene=0.02),  # a moderate misfit over a wide area
+    Rule(4, 0.2),  # a plain misfit
+    Rule(8, 0.03),  # a slight misfit in a scene that is otherwise fitted closely
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,9 @@ class Patch:
     n_pixels: int
     worst: tuple[int, int]  # row and column
     residual: float  # mean
+
+    def surrounds(self, row: int, column: int) -> bool:
+        return self.rows.start <= row < self.rows.stop and self.columns.start <= column < self.columns.stop
 
 
 def _pixels(result: xr.Dataset, name: str, numbers: np.ndarray) -> np.ndarray:
@@ -56,16 +67,13 @@ def _signal(result: xr.Dataset, numbers: np.ndarray) -> np.ndarray:
     return _pixels(result, "brightness", numbers) * np.sqrt(np.abs(energy) / max(endmembers.shape[1], 1))
 
 
-def _spread(numbers: np.ndarray, count: int) -> np.ndarray:
-    return numbers[np.linspace(0, len(numbers) - 1, min(count, len(numbers))).astype(int)]
-
-
 def typical_fit(result: xr.Dataset) -> Fit:
     residual = result["residual"].values.ravel()
-    numbers = _spread(np.flatnonzero(np.isfinite(residual)), SAMPLE_SIZE)
+    present = np.flatnonzero(np.isfinite(residual))
+    numbers = evenly_spread(present, SAMPLE_SIZE)
     if not len(numbers):
-        return Fit(np.nan, np.nan)
-    return Fit(float(np.median(residual[numbers])), float(np.median(_signal(result, numbers))))
+        return Fit(np.nan, np.nan, 0)
+    return Fit(float(np.median(residual[numbers])), float(np.median(_signal(result, numbers))), len(present))
 
 
 def poor_patches(result: xr.Dataset, fit: Fit, limit: int) -> list[Patch]:
@@ -73,17 +81,28 @@ def poor_patches(result: xr.Dataset, fit: Fit, limit: int) -> list[Patch]:
 
     A table has no neighbours, so all its poor rows make one patch.
     """
+    found = [patch for rule in RULES for patch in _patches_by(rule, result, fit, limit)]
+    patches: list[Patch] = []
+    for patch in sorted(found, key=lambda patch: -patch.n_pixels * patch.residual**2):
+        if not any(worse.surrounds(*patch.worst) for worse in patches):  # two rules can find one place
+            patches.append(patch)
+    return patches[:limit]
+
+
+def _patches_by(rule: Rule, result: xr.Dataset, fit: Fit, limit: int) -> list[Patch]:
     residual = result["residual"].values.reshape(image_shape(result))
-    poor = residual > fit.high_residual(fit.signal)
-    if np.count_nonzero(poor) < MIN_PIXELS:
-        return []
+    least_size = max(MIN_PIXELS, rule.share_of_scene * fit.n_pixels)
+    poor = residual > max(rule.times_typical * fit.residual, rule.share_of_signal * fit.signal)
     numbers = np.flatnonzero(poor)
+    if len(numbers) < least_size:
+        return []
     # A bright pixel has a large residual even when it is well explained.
-    poor.flat[numbers] = residual.flat[numbers] > fit.high_residual(_signal(result, numbers))
+    poor.flat[numbers] = residual.flat[numbers] > rule.share_of_signal * _signal(result, numbers)
     numbers = np.flatnonzero(poor)
     labels = np.zeros(len(numbers), int) if len(map_dims(result)) == 1 else _labels(poor)[poor]
-    values = residual.flat[numbers]
-    weight = np.bincount(labels, (values / values.max(initial=0)) ** 2) * (np.bincount(labels) >= MIN_PIXELS)
+    weight = np.bincount(labels, residual.flat[numbers].astype(float) ** 2) * (
+        np.bincount(labels) >= least_size
+    )
     worst_first = [label for label in np.argsort(-weight)[:limit] if weight[label] > 0]
     return [_patch(residual, numbers[labels == label]) for label in worst_first]
 
