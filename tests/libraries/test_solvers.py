@@ -54,7 +54,9 @@ def test_sunsal_on_dc1(data, snr, least):
     clean, truth = clean.reshape(-1, 224)[::7], truth.reshape(240, -1).T[::7]
     noise = np.random.default_rng(0).normal(0, np.sqrt(np.mean(clean**2) / 10 ** (snr / 10)), clean.shape)
     found = Sunsal(library.T).solve(Scene.from_array(clean + noise)).abundances
-    assert 10 * np.log10((truth**2).sum() / ((found - truth) ** 2).sum()) > least
+    sre = 10 * np.log10((truth**2).sum() / ((found - truth) ** 2).sum())
+    print(f"DC1 at {snr} dB: SRE {sre:.1f} dB")
+    assert sre > least
 
 
 @settings(max_examples=10)
@@ -138,6 +140,7 @@ def test_standard_errors_cover_the_truth(kind, concentration, most):
     scene, truth = scene_of(spectra, 10_000, noise=noise, light=light, concentration=concentration)
     found = WithStandardErrors(LeastSquares(spectra, kind), noise, kind).solve(scene)
     covered = (np.abs(found.abundances - truth) <= 1.96 * found.extras["standard_error"]).mean(axis=0)
+    print(f"{kind}, Dirichlet {concentration}: coverage {covered.mean():.1%}")
     assert covered.min() > 0.94
     assert covered.mean() < most
 

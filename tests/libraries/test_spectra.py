@@ -216,8 +216,10 @@ def test_features_find_minerals_that_the_angle_misses(data):
     named = name_endmembers(result_of(diluted, wavelength=centres), library)
     by_angle = library["endmember"].values[spectral_angles(diluted, library).argmin(axis=1)]
     truth = library["endmember"].values[::5]
-    assert (named["match_name"].values[:, 0] == truth).mean() > 0.85
-    assert (by_angle == truth).mean() < 0.5
+    ours, plain = (named["match_name"].values[:, 0] == truth).mean(), (by_angle == truth).mean()
+    print(f"diluted minerals found: {ours:.0%}; by angle alone: {plain:.0%}")
+    assert ours > 0.85
+    assert plain < 0.5
 
 
 def test_image_spectra_are_named_from_field_spectra(data):

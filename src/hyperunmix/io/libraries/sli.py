@@ -66,7 +66,10 @@ def _classes_beside(path: Path, titles: list[str]) -> list[str] | None:
     """From the table of metadata that EnMAP-Box and Viper Tools keep: a row for each spectrum, in order."""
     if not titles or not path.is_file():
         return None
-    cells = parse_table(read_text(path)).cells
+    text = read_text(path)
+    if "name" not in text[:20].lower():
+        return None
+    cells = parse_table(text).cells
     if len(cells) != len(titles) + 1 or [" ".join(cell.split()) for cell in cells[1:, 0]] != titles:
         return None
     return next((list(column[1:]) for column in cells.T if headings.CLASS.fullmatch(column[0])), None)
