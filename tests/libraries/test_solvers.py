@@ -92,6 +92,12 @@ def test_mesma_takes_shade_as_brightness_and_flags_strangers():
     np.testing.assert_allclose(found.modelled[1], fitted, atol=1e-6)
 
 
+def test_a_library_spectrum_is_its_own_model_at_the_classic_limits():
+    spectra = smooth_spectra(8)
+    found = Mesma(spectra, CLASSES, max_fraction=1, max_brightness=1).solve(Scene.from_array(spectra))
+    assert found.extras["model"].max(axis=1).tolist() == list(range(8))
+
+
 def test_mesma_counts_its_models_before_making_them():
     spectra = smooth_spectra(3000)
     with pytest.raises(UnmixError, match="4,501,500 models"):

@@ -112,7 +112,8 @@ def test_spreadsheet_encodings(read, encoding):
 
 @pytest.mark.parametrize("turn", [False, True])
 def test_classes_widths_and_missing_cells(read, turn):
-    text = "wavelength,fwhm,a,b,c\nCLASS,,Soil,leaf,SOIL\n400,9,,0.2,#N/A\n410,8,0.3,-9999,0.5\n420,7,0.6,0.7,0.8\n"
+    text = "wavelength,fwhm,a,b,c\nCLASS,,Soil,leaf,SOIL\n400,9,,0.2,#N/A\n"
+    text += "410,8,0.3,-9999,0.5\n420,7,0.6,0.7,0.8\n"
     if turn:
         text = pd.read_csv(io.StringIO(text), header=None).T.to_csv(header=False, index=False)
     spectra = read(text)

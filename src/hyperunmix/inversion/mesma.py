@@ -69,6 +69,8 @@ class Mesma:
             self._solvable(_models(list(members.values()), size)) for size in range(1, self.max_classes + 1)
         ]
         self.limits = np.array([min_fraction, max_fraction, min_brightness, max_brightness], np.float64)
+        # A pixel that is a library spectrum lies exactly on a limit of 1.
+        self.limits[1:] += [1e-6, -1e-6, 1e-6]
         self.max_rmse, self.min_gain = max_rmse, min_gain
         self.fallback = NonNegativeFit(self.endmembers)
 
