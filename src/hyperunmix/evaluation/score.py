@@ -76,7 +76,7 @@ def _open_result(result: xr.Dataset | str | os.PathLike) -> xr.Dataset:
     if isinstance(result, str | os.PathLike):
         from hyperunmix.io.results import load
 
-        result = load(result)
+        result = load(os.fspath(result))
     if not isinstance(result, xr.Dataset) or "endmembers" not in result:
         raise UnmixError(
             "the first argument of score is not a result; give what unmix returned, or its folder"

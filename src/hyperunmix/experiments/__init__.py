@@ -1,0 +1,1 @@
+"""Comparisons of methods, and the experiments of the two papers."""
