@@ -7,7 +7,7 @@ from hyperunmix.inversion.least_squares import NonNegativeFit
 from hyperunmix.inversion.solver import Fractions
 from hyperunmix.scene import Scene
 
-MAX_SPECTRA = 10_000  # their Gram matrix is 800 MB
+MAX_SPECTRA = 5000  # their Gram matrix is 200 MB
 _PRODUCTS_AT_ONCE = 2**21
 _NOISE_MULTIPLE = 0.1
 
