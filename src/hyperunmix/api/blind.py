@@ -72,6 +72,10 @@ class Unmixing:
             request.notes.append(f"The option {name} has no effect on {built.name}.")
         return request
 
+    @property
+    def takes_whole_scene(self) -> bool:
+        return self.method.sample_size is None and self.n_cubes == 1
+
     @serial_blas()
     def add(self, cube: Any) -> None:
         cube = open_cube(cube)
@@ -129,7 +133,7 @@ class Unmixing:
 
     @serial_blas()
     def learn(self) -> Fit:
-        whole = self.method.sample_size is None and self.n_cubes == 1
+        whole = self.takes_whole_scene
         scene, self.sources = learning_scene(self.sources, self.options, whole)
         bands = self.sources[0].cleaning.bands
         spectra = {name: given.on(scene, bands, strict=True) for name, given in self.given.items()}
@@ -144,6 +148,12 @@ class Unmixing:
                 f"The endmembers were learned from an even sample of {scene.n_pixels:,} pixels{of_what}."
             )
         return self.fit
+
+    def has_found(self, endmembers: np.ndarray) -> bool:
+        """Whether these spectra, of a saved result, are the ones just learned."""
+        cleaning = self.sources[0].cleaning
+        ours, theirs = self.fit.endmembers * cleaning.scale, endmembers[:, cleaning.bands]
+        return ours.shape == theirs.shape and np.allclose(ours, theirs, 0, 1e-6 * cleaning.scale)
 
     def _details(self, known: list[str]) -> dict[str, Any]:
         fit = self.fit

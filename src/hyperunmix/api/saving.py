@@ -6,6 +6,7 @@ import xarray as xr
 
 from hyperunmix import progress
 from hyperunmix.errors import UnmixError, unknown_name
+from hyperunmix.streaming.cluster import computed
 from hyperunmix.threads import parallel_map, serial_blas
 
 
@@ -32,8 +33,7 @@ def save(
         raise UnmixError("only a result of unmix or apply can be saved; the call is save(result, folder)")
     inputs = result.encoding.get("inputs") or list(filter(None, [result.attrs.get("source")]))
     with staged(folder, overwrite, inputs) as draft:
-        if result.chunks:
-            result = result.compute()
+        result = computed(result)
         writers = [
             lambda: write_report(result, draft / "report.html"),
             lambda: write_netcdf(result, draft / RESULT_FILE),

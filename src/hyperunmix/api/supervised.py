@@ -1,5 +1,6 @@
 """Fractions from known spectra."""
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,8 +24,26 @@ from hyperunmix.streaming.maps import make_maps
 from hyperunmix.streaming.preparation import SURVEY_PIXELS, Source, sampled_scene
 from hyperunmix.threads import serial_blas
 
-SOLVERS = (*KINDS, "sunsal", "mesma")
+_WITH_PARAMETERS: dict[str, type] = {"sunsal": Sunsal, "mesma": Mesma}
+SOLVERS = (*KINDS, *_WITH_PARAMETERS)
 MOST_SPECTRA, MOST_MAP_BYTES = 5000, 16 * 2**30
+
+
+def check_request(method: str, parameters: dict[str, Any]) -> str:
+    """The method's proper name, if it and its parameters exist."""
+    if (method := str(method).lower()) not in SOLVERS:
+        raise unknown_name("apply method", method, SOLVERS)
+    check_arguments(method, _WITH_PARAMETERS.get(method, lambda: None), parameters)
+    return method
+
+
+def describe_solver(method: str) -> tuple[str, dict[str, Any]]:
+    """What it does, and its parameters' defaults."""
+    if method in KINDS:
+        return KINDS[method], {}
+    parameters = inspect.signature(_WITH_PARAMETERS[method]).parameters.values()
+    defaults = {one.name: one.default for one in parameters if one.default is not one.empty}
+    return inspect.getdoc(_WITH_PARAMETERS[method]) or "", defaults
 
 
 def _solver(
@@ -72,9 +91,7 @@ def apply(
         exclude, scale, clean: as for `unmix`.
         **parameters: those of sunsal or mesma.
     """
-    if (method := str(method).lower()) not in SOLVERS:
-        raise unknown_name("apply method", method, SOLVERS)
-    check_arguments(method, {"sunsal": Sunsal, "mesma": Mesma}.get(method, lambda: None), parameters)
+    method = check_request(method, parameters)
     cube = open_cube(cube)
     given = GivenSpectra.open(spectra, cube)
     count = len(given.names)

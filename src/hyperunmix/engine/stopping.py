@@ -21,7 +21,7 @@ class Iterate:
 @dataclass
 class Monitor:
     """Stops at `max_iter`, when the callback returns true, or when the objective changes by less than
-    `tol`: relative to its size, unless `absolute`."""
+    `tol`: `absolute`ly, once, or else relative to its size, ten times running, since slow runs stall briefly."""
 
     max_iter: int
     tol: float = 0.0
@@ -29,6 +29,7 @@ class Monitor:
     callback: Callable[[Iterate], object] | None = None
     objective: list[float] = field(default_factory=list)
     stop_reason: str = ""
+    _calm_iterations: int = 0
 
     def is_done(self, value: float, endmembers: np.ndarray, abundances: np.ndarray, scale: float) -> bool:
         """Record the objective after one more iteration."""
@@ -37,9 +38,11 @@ class Monitor:
         previous = self.objective[-1] if self.objective else np.inf
         self.objective.append(value)
         iteration = len(self.objective)
+        is_calm = abs(previous - value) < self.tol * (1.0 if self.absolute else abs(value))
+        self._calm_iterations = self._calm_iterations + 1 if is_calm else 0
         if self.callback and self.callback(Iterate(iteration, value, endmembers * scale, abundances)):
             self.stop_reason = "callback"
-        elif abs(previous - value) < self.tol * (1.0 if self.absolute else abs(value)):
+        elif self._calm_iterations >= (1 if self.absolute else 10):
             self.stop_reason = "converged"
         elif iteration >= self.max_iter:
             self.stop_reason = "max_iter"

@@ -8,7 +8,12 @@ from hyperunmix.kernels.active_set import active_set
 from hyperunmix.kernels.pixels import shares
 from hyperunmix.scene import Scene
 
-KINDS = ("scaled", "fcls", "nnls", "ucls")
+KINDS = {
+    "scaled": "Non-negative least squares, split into area fractions and a brightness.",
+    "fcls": "Least squares with fractions that are non-negative and sum to 1.",
+    "nnls": "Least squares with non-negative fractions of any sum.",
+    "ucls": "Least squares with no constraint.",
+}
 # Beyond this many, answers use few of the materials, and growing the support beats shrinking it.
 _MOST_FOR_A_FULL_START = 24
 

@@ -5,7 +5,7 @@ import numpy as np
 from hyperunmix.kernels.jit import kernel
 from hyperunmix.kernels.planes import PART, STRIDE
 from hyperunmix.kernels.simd import LANES, load, maximum, minimum, splat, store, total
-from hyperunmix.kernels.tiles import TILE, add_products, keep, mix
+from hyperunmix.kernels.tiles import TILE, add_products, drain, keep, mix, new_lane_sums
 
 
 @kernel
@@ -25,9 +25,8 @@ def hinge_step(
     count, n_pixels = data.shape
     scratch = np.empty((1, STRIDE), np.float32)
     gaps = np.empty((count, TILE), np.float32)
-    lane_sums = np.empty((count, (count + 4) * LANES), np.float32)
+    lane_sums = new_lane_sums(count, count, np.float32)
     for part in range(first, last):
-        lane_sums.fill(0)
         outside = splat(0.0)
         for start in range(part * PART, min((part + 1) * PART, n_pixels), TILE):
             stop = min(start + TILE, n_pixels)
@@ -43,7 +42,5 @@ def hinge_step(
                             store(gaps, row, at - start, dual + dual - old)
             if update:
                 add_products(gaps, data, start, stop, lane_sums)
-        for row in range(count if update else 0):
-            for plane in range(count):
-                moments[part, row, plane] = total(load(lane_sums, row, plane * LANES))
+        drain(lane_sums, moments[part])
         sums[part] = total(outside)

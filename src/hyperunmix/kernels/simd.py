@@ -18,20 +18,23 @@ from numba.extending import intrinsic, models, overload, register_model
 LANES = 16
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _FLOATS, _INTS = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INT, LANES)
+_DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 
 
 class LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+    def __init__(self, element: Any) -> None:
+        self.element = element
+        super().__init__(f"Lanes({element})")
 
 
-lanes = LanesType()
+lanes = LanesType(types.float32)
+wide_lanes = LanesType(types.float64)  # only for sums: see `add_product`
 
 
 @register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+        super().__init__(manager, numba_type, _FLOATS if numba_type == lanes else _DOUBLES)
 
 
 def _call(builder: Any, name: str, result_type: Any, *arguments: Any, **options: Any) -> Any:
@@ -66,7 +69,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> tupl
 
 @intrinsic
 def load(typing: Any, array: Any, row: Any, column: Any) -> Any:
-    """array[row, column : column + 16] of a padded float32 or uint8 array."""
+    """array[row, column : column + 16] of a padded array: float32, uint8, or float64 for wide lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer, _ = _address(context, builder, signature, arguments)
@@ -74,7 +77,8 @@ def load(typing: Any, array: Any, row: Any, column: Any) -> Any:
             return builder.uitofp(builder.load(pointer, align=1), _FLOATS)
         return builder.load(pointer, align=4)
 
-    return (lanes(array, row, column), generate) if array.dtype in (types.float32, types.uint8) else None
+    kind = {types.float32: lanes, types.uint8: lanes, types.float64: wide_lanes}[array.dtype]
+    return kind(array, row, column), generate
 
 
 @intrinsic
@@ -93,7 +97,7 @@ def store(typing: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(arguments[3], _address(context, builder, signature, arguments)[0], align=4)
 
-    return (types.none(array, row, column, lanes), generate) if array.dtype == types.float32 else None
+    return (types.none(array, row, column, value), generate) if array.dtype == value.element else None
 
 
 @intrinsic
@@ -141,6 +145,17 @@ sqrt = _unary(lambda builder, a: _call(builder, "llvm.sqrt.v16f32", _FLOATS, a))
 exp2 = _unary(_exp2)
 maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+
+
+@intrinsic
+def add_product(typing: Any, sums: Any, a: Any, b: Any) -> Any:
+    """sums + a * b, in float64 if `sums` is wide."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        left, right = (value if sums == lanes else builder.fpext(value, _DOUBLES) for value in arguments[1:])
+        return builder.fadd(arguments[0], builder.fmul(left, right, flags=("contract",)), flags=("contract",))
+
+    return sums(sums, lanes, lanes), generate
 
 
 @intrinsic

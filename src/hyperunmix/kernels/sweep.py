@@ -5,7 +5,7 @@ import numpy as np
 from hyperunmix.kernels.jit import kernel
 from hyperunmix.kernels.planes import PART, STRIDE
 from hyperunmix.kernels.simd import LANES, load, maximum, splat, sqrt, store, total, where_at_least
-from hyperunmix.kernels.tiles import TILE, add_products, keep, mix
+from hyperunmix.kernels.tiles import TILE, add_products, drain, keep, mix, new_lane_sums
 
 _TINY = 1e-15  # shrinking abundances stop here: products of smaller ones would be slow denormals
 
@@ -28,18 +28,20 @@ def sweep(
     """If `update`, A *= (g XE' + delta^2 + numerator) / (g AEE' + delta^2 sum(A) + denominator), and
     both buffers are cleared. Then moments[part] = (gA)'[X A] and sums[part] = |1 - sum(A)|^2.
 
-    g is the one plane of `weights`, and `coefficients` is [E EE'] with E in the data's coordinates.
+    The data's planes come strongest first. g is the one plane of `weights`, and `coefficients` is [E EE'] with E in the data's coordinates.
     """
     count, n_pixels = abundances.shape
     rank = data.shape[0]
     spectra, overlaps = coefficients[:, :rank], coefficients[:, rank:]
     scratch = np.empty((2 * count, STRIDE), np.float32)
     weighted = np.empty((count, TILE), np.float32)
-    lane_sums = np.empty((count, (rank + count + 8) * LANES), np.float32)
-    with_data, with_self = lane_sums[:, : (rank + 4) * LANES], lane_sums[:, (rank + 4) * LANES :]
+    # The objective is a small difference of the signal's sums, so those are kept in float64.
+    strong = min((count + 3) // 4 * 4, rank)
+    signal, faint = data[:strong], data[strong:]
+    with_signal, with_self = new_lane_sums(count, strong, np.float64), new_lane_sums(count, count, np.float64)
+    with_faint = new_lane_sums(count, rank - strong, np.float32)
     zero = splat(0.0)
     for part in range(first, last):
-        lane_sums.fill(0)
         misses = zero
         for start in range(part * PART, min((part + 1) * PART, n_pixels), TILE):
             stop = min(start + TILE, n_pixels)
@@ -68,12 +70,12 @@ def sweep(
                     whole += values
                     store(weighted, row, at - start, weight * values)
                 misses += where_at_least(whole, _TINY, (1.0 - whole) * (1.0 - whole))
-            add_products(weighted, data, start, stop, with_data)
+            add_products(weighted, signal, start, stop, with_signal)
+            add_products(weighted, faint, start, stop, with_faint)
             add_products(weighted, abundances, start, stop, with_self)
-        for row in range(count):
-            for plane in range(rank + count):
-                column = plane if plane < rank else plane + 4
-                moments[part, row, plane] = total(load(lane_sums, row, column * LANES))
+        drain(with_signal, moments[part, :, :strong])
+        drain(with_faint, moments[part, :, strong:rank])
+        drain(with_self, moments[part, :, rank:])
         sums[part] = total(misses)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hyperunmix.kernels.jit import inlined
-from hyperunmix.kernels.simd import LANES, load, splat, store
+from hyperunmix.kernels.simd import LANES, add_product, load, splat, store
 
 TILE = 256  # pixels whose planes stay in the first-level cache between a step and its sums
 
@@ -39,8 +39,25 @@ def add_products(left: np.ndarray, right: np.ndarray, start: int, stop: int, lan
             c, d = load(lane_sums, row, (plane + 2) * LANES), load(lane_sums, row, (plane + 3) * LANES)
             for at in range(start, stop, LANES):
                 values = load(left, row, at - start)
-                a += values * load(right, plane, at)
-                b += values * load(right, min(plane + 1, top), at)
-                c += values * load(right, min(plane + 2, top), at)
-                d += values * load(right, min(plane + 3, top), at)
+                a = add_product(a, values, load(right, plane, at))
+                b = add_product(b, values, load(right, min(plane + 1, top), at))
+                c = add_product(c, values, load(right, min(plane + 2, top), at))
+                d = add_product(d, values, load(right, min(plane + 3, top), at))
             keep((a, b, c, d), lane_sums[:, plane * LANES :], row)
+
+
+@inlined
+def new_lane_sums(n_left: int, n_right: int, dtype: type) -> np.ndarray:
+    return np.zeros((n_left, (n_right + 3) // 4 * 4 * LANES), dtype)
+
+
+@inlined
+def drain(lane_sums: np.ndarray, products: np.ndarray) -> None:
+    """Add up each product's lanes into `products`, and clear them."""
+    for row in range(products.shape[0]):
+        for plane in range(products.shape[1]):
+            product = 0.0
+            for lane in range(LANES):
+                product += lane_sums[np.uint64(row), np.uint64(plane * LANES + lane)]
+            products[row, plane] = product
+    lane_sums.fill(0)

@@ -25,7 +25,7 @@ class HgNmf(Multiplicative):
     objective_factor = 2.0
 
     alpha: float | None = None  # None: the bands' sparseness
-    beta: float = 0.1
+    beta: float = 1.0
     n_neighbours: int = 5
     window: int = 5
 

@@ -14,7 +14,7 @@ from hyperunmix.methods.starts import start_abundances, start_endmembers
 from hyperunmix.scene import Scene
 from hyperunmix.terms import State, Term
 
-_SPARE_DIRECTIONS = 12  # beyond the materials' own, for the spectra's variability
+_SPARE_DIRECTIONS = 8  # beyond the materials' own, for the spectra's variability
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ class Npnmf(Multiplicative):
 
     name = "npnmf"
 
-    smoothness: float = 0.1
+    smoothness: float = 1.0
     ridge: Positive = 1e-3
 
     def terms(self, state: State) -> list[Term]:

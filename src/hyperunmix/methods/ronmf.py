@@ -21,7 +21,7 @@ class Ronmf(Multiplicative):
     default_max_iter = 1000
 
     sparsity: float = 0.01
-    orthogonality: float = 0.01
+    orthogonality: float = 0.001
     eps: Positive = 1e-2
 
     def terms(self, state: State) -> list[Term]:

@@ -21,7 +21,7 @@ class Wnmf(Multiplicative):
 
     name = "wnmf"
 
-    smoothness: float = 0.01
+    smoothness: float = 0.1
     window: int = 3
 
     def terms(self, state: State) -> list[Term]:

@@ -24,6 +24,7 @@ class Sample:
     image: np.ndarray
     corners: np.ndarray
     is_whole: bool
+    n_drawn: int  # pixels, the empty ones included
 
     def spaced(self, valid: np.ndarray) -> np.ndarray:
         """`image`'s mask, with gaps so wide that no window reaches from one patch to the next."""
@@ -72,10 +73,11 @@ def sample(cube: xr.DataArray, size: int) -> Sample:
     """About `size` pixels that hold data, or the whole cube if it has no more."""
     rows = Rows.of(cube)
     size = min(size, max(MOST_VALUES // rows.shape[2], 4096))
-    stride = -(-rows.shape[0] * rows.shape[1] // size)
+    n_pixels = rows.shape[0] * rows.shape[1]
+    stride = -(-n_pixels // size)
     if stride == 1:
         whole = rows.read(0, rows.shape[0])
-        return Sample(whole, _corners(whole), True)
+        return Sample(whole, _corners(whole), True, n_pixels)
     while True:
         function = partial(_sample_rows, stride=stride)
         if cube.chunks:
@@ -90,5 +92,5 @@ def sample(cube: xr.DataArray, size: int) -> Sample:
         found = patches.shape[0] * PATCH * patches.shape[2]
         if stride == 1 or found >= size / 4:
             corners = np.vstack([parts[0]["corners"][:2], parts[-1]["corners"][2:]])
-            return Sample(patches.reshape(-1, *patches.shape[2:]), corners, False)
+            return Sample(patches.reshape(-1, *patches.shape[2:]), corners, False, n_pixels // stride)
         stride = max(1, stride * max(found, 64) // size)  # mostly empty: look again, more closely

@@ -16,14 +16,14 @@ class State:
     """`abundances` is (pixel, endmember) float32 and `endmembers` is (endmember, band) float64.
 
     The pixels are held as `coordinates` on the orthonormal rows of `basis`: the scene's `rank` leading
-    singular directions, or its bands. The first `n_fixed` endmembers never move.
+    singular directions. The first `n_fixed` endmembers never move.
     """
 
     def __init__(
         self, scene: Scene, endmembers: np.ndarray, abundances: np.ndarray, rank: int, n_fixed: int = 0
     ) -> None:
         self.scene, self.count, self.n_fixed = scene, len(endmembers), n_fixed
-        self.basis = scene.directions[1][:rank] if rank < scene.n_bands else np.eye(scene.n_bands)
+        self.basis = scene.directions[1][:rank]
         self.coordinates = scene.project(self.basis, out=new_planes(len(self.basis), scene.n_pixels).T)
         self.ones, self.zeros = as_plane(1.0, scene.n_pixels), as_plane(0.0, scene.n_pixels)
         self._band_energies = np.diag(scene.gram).copy()

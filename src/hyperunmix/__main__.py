@@ -1,0 +1,3 @@
+from hyperunmix.cli import main
+
+main()

@@ -1,0 +1,133 @@
+import numpy as np
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose
+
+import hyperunmix as hu
+from hyperunmix.api.inspection import scene_of
+from tests.scenes import angles, planted
+
+CUBE, ENDMEMBERS, ABUNDANCES = planted((40, 50), n_bands=60)
+
+
+def kept(cube, **options):
+    """The bands and the pixels that a method sees."""
+    scene, source = scene_of(cube, **options)
+    return source.cleaning.bands.tolist(), scene.valid
+
+
+def without(*bands):
+    return [band for band in range(60) if band not in bands]
+
+
+FILLS = {
+    "nan": np.nan,
+    "zero": 0.0,
+    "negative": -9999.0,
+    "huge": 65535.0,
+    "lowest float": -3.4e38,
+    "plausible": 0.5,
+    "by band": -50 / np.repeat([300, 600, 1200], 20),
+    "positive, by band": np.repeat([0.1, 0.5, 0.2], 20),
+}
+
+
+@pytest.mark.parametrize("fill", FILLS)
+@pytest.mark.parametrize("width", [2, 30])
+def test_a_fill_border_is_masked_and_dead_bands_go(fill, width):
+    cube = CUBE.copy()
+    cube[..., 10], cube[..., 11], cube[..., 12] = np.nan, -0.01, 0
+    cube = np.pad(cube, ((width, width), (width, 0), (0, 0)))
+    cube[:width] = cube[-width:] = cube[:, :width] = FILLS[fill]
+    bands, valid = kept(cube)
+    assert bands == without(10, 11, 12)
+    assert valid[width:-width, width:].all()
+    assert valid.sum() == 2000
+    assert scene_of(cube)[0].scale == pytest.approx(scene_of(CUBE)[0].scale, rel=0.02)
+
+
+def damaged():
+    cube = CUBE.copy()
+    cube[3, 4] *= 40
+    cube[30, 30] *= 4
+    cube[9, 9, 20] = 30
+    cube[20:22, 20:22] = 6.5535
+    cube[25:27, 5:8, 30:36] = 3.2767
+    cube[33, 3, 7] = -9999
+    cube[35, 35, 8] = np.inf
+    cube[..., 40:43] = 0
+    return np.pad(cube, ((3, 0), (0, 5), (0, 0)))
+
+
+@pytest.mark.parametrize("method", ["auto", "hg-nmf", "nfindr"])
+def test_a_damaged_scene_gives_the_clean_ones_materials(method):
+    clean, dirty = hu.unmix(CUBE, 3, method), hu.unmix(damaged(), 3, method)
+    assert angles(dirty["endmembers"], clean["endmembers"]).max() < 0.01
+    assert dirty.scale == pytest.approx(clean.scale, rel=0.01)
+    assert np.isfinite(dirty["residual"]).sum() == 2000 - 13  # smooth hot pixels are mapped, not learned from
+
+
+@pytest.mark.parametrize("missing", [np.nan, -9999.0, 32767.0])
+def test_a_patchy_band_goes_and_its_pixels_stay(missing):
+    cube = CUBE.copy()
+    cube[:15, :, 7] = cube[:, 3, 30] = missing
+    bands, valid = kept(cube)
+    assert bands == without(7, 30)
+    assert valid.all()
+
+
+def test_a_few_bad_values_cost_their_pixels_and_no_band():
+    cube = CUBE.copy()
+    cube[1, 2, 3] = cube[5, :, 20:] = np.nan
+    bands, valid = kept(cube)
+    assert bands == without()
+    assert valid.sum() == 2000 - 51
+
+
+def test_good_data_are_never_dropped():
+    lake = 0.03 * CUBE
+    lake[5:10, 5:12] = CUBE[5:10, 5:12]  # a small island, thirty times as bright
+    negative = CUBE - 0.12
+    blocks = np.repeat(np.repeat(np.array([[0, 1, 0], [2, 0, 1], [0, 2, 0]]), 9, axis=0), 9, axis=1)
+    noise_free = np.vstack([ENDMEMBERS[:2], np.full(60, 0.4)])[blocks]
+    planted_corner = CUBE.copy()
+    planted_corner[:6, :6] = np.linspace(0.7, 0.1, 60)
+    for cube in (lake, negative, noise_free, planted_corner):
+        bands, valid = kept(cube)
+        assert bands == without()
+        assert valid.all()
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        *("jasper/jasperRidge2_R198.mat", "samson/samson_1.mat", "muufl/muffle_dataset_130_90.mat"),
+        *("urban/urban_crop_34x78.npz", "dlr_hysu/Full.tif", "dlr_hysu/Large.tif"),
+        *(
+            "cuprite/Rcuprite50x90x188.mat",
+            "synthetic/DC1/Y_clean.mat",
+            "synthetic/misicnet_sim1/Y_clean.mat",
+        ),
+    ],
+)
+def test_real_scenes_lose_nothing(file, data):
+    cube = hu.open_cube(data / file)
+    bands, valid = kept(cube)
+    assert len(bands) == cube.shape[-1]
+    assert valid.all()
+
+
+def test_flags_exclusions_and_turning_cleaning_off():
+    coords = {"wavelength": ("band", 400.0 + 10 * np.arange(60)), "good_band": ("band", np.arange(60) != 0)}
+    cube = xr.DataArray(CUBE.copy(), coords, ("y", "x", "band"))
+    cube[..., 1] = cube[0, 0] = 0
+    assert kept(cube, exclude=[(500, 520)])[0] == without(0, 1, 10, 11, 12)
+    bands, valid = kept(cube, clean=False)
+    assert bands == without()
+    assert valid.all()
+    result = hu.unmix(cube, 3, "vca", exclude=[(500, 520)])
+    assert "Using 55 of 60 bands; left out: 1 flagged in the file, 3 excluded, 1 constant." in result.notes
+
+
+def test_a_fixed_scale_is_the_divisor():
+    assert_allclose(scene_of(5000 * CUBE, scale=5000)[0].pixels, CUBE.reshape(-1, 60), rtol=1e-6)
