@@ -28,7 +28,7 @@ def open_reference(reference: Reference, n_endmembers: int | None = None) -> xr.
     attribute `order="F"`: the scorer folds them by columns to the result's size.
     """
     if isinstance(reference, str | os.PathLike):
-        reference = _open_path(Path(reference), n_endmembers)
+        reference = _open_path(Path(reference).expanduser(), n_endmembers)
     if isinstance(reference, np.ndarray):
         if reference.ndim != 2:
             raise UnmixError(f"reference spectra must be (endmember, band), not of shape {reference.shape}")

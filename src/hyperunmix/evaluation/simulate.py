@@ -1,6 +1,7 @@
 """Synthetic scenes: Datasets with `cube`, `endmembers` and `abundances`, each its own reference."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 import xarray as xr
@@ -88,6 +89,16 @@ def demo_scene(shape: tuple[int, int] = (120, 180), seed: int = 0) -> xr.Dataset
     spectra[:, dead] = np.nan
     scene = as_scene(cube, spectra, abundances).assign(brightness=(("y", "x"), brightness))
     return scene.assign_attrs(recipe="demo", seed=seed, notes="A simulated landscape, from analytic spectra")
+
+
+def save_scene(scene: xr.Dataset, folder: str | os.PathLike, *, overwrite: bool = False) -> tuple[Path, Path]:
+    """Write cube.nc and reference.nc, apart, so that whatever reads the cube cannot see the answer."""
+    from hyperunmix.io.output_folder import staged
+
+    with staged(Path(folder), overwrite) as working:
+        scene[["cube"]].drop_attrs(deep=False).to_netcdf(working / "cube.nc", engine="h5netcdf")
+        scene.drop_vars("cube").to_netcdf(working / "reference.nc", engine="h5netcdf")
+    return Path(folder, "cube.nc"), Path(folder, "reference.nc")
 
 
 def _check(shape: tuple[int, int], count: int, n_bands: int, purity: float) -> None:

@@ -12,13 +12,15 @@ from hyperunmix.experiments import charts, pictures
 from hyperunmix.experiments.convergence import trace
 from hyperunmix.experiments.edges import choose_regions
 from hyperunmix.experiments.measuring import MEAN, WHOLE
-from hyperunmix.experiments.study import QUICK_ITERATIONS, Study
+from hyperunmix.experiments.study import Study
 from hyperunmix.experiments.trials import Setting, Trial
 from hyperunmix.neighbours.averages import adaptive_average
 from hyperunmix.scene import Scene
 
 PROPOSED = "assc-wrnmf"
 ITERATIONS = 1000
+# The paper gives a stopping rule for its own method alone, so the others run every iteration.
+RUN = {"max_iter": ITERATIONS, "tol": 0}
 LITERAL = {"size_normalised": False}
 # The paper's seven, then their common start, which it does not report.
 ENTRANTS: dict[str, dict[str, Any]] = {
@@ -28,7 +30,7 @@ ENTRANTS: dict[str, dict[str, Any]] = {
     "wrnmf": LITERAL,
     "l21-nmf-ssr": {},
     "sswnmf": LITERAL,
-    PROPOSED: LITERAL | {"mu": 30, "lambda1": 0.1, "threshold": 0.7},
+    PROPOSED: LITERAL | {"mu": 30, "lambda1": 0.1, "threshold": 0.7, "tol": 1e-3},
     "vca": {"projection": "best"},
 }
 ABLATIONS: dict[str, dict[str, Any]] = {
@@ -51,12 +53,12 @@ def _piecewise(study: Study, snr: float = 25, **options: Any) -> Setting:
 
 
 def _proposed(labels: Mapping[str, Any], setting: Setting, **changes: Any) -> Trial:
-    return Trial(labels, setting, PROPOSED, {"max_iter": ITERATIONS} | ENTRANTS[PROPOSED] | changes)
+    return Trial(labels, setting, PROPOSED, RUN | ENTRANTS[PROPOSED] | changes)
 
 
 def _entrants(labels: dict[str, Any], setting: Setting, regions: Mapping[str, Region]) -> list[Trial]:
     return [
-        Trial(labels | {"method": method}, setting, method, {"max_iter": ITERATIONS} | options, regions)
+        Trial(labels | {"method": method}, setting, method, RUN | options, regions)
         for method, options in ENTRANTS.items()
     ]
 
@@ -160,10 +162,8 @@ def ablation(study: Study) -> None:
 
 
 def convergence(study: Study) -> None:
-    traces = trace(
-        _proposed({"method": PROPOSED}, _piecewise(study)),
-        QUICK_ITERATIONS if study.quick else 2 * ITERATIONS,
-    )
+    trial = _proposed({"method": PROPOSED}, _piecewise(study), max_iter=2 * ITERATIONS, tol=0)
+    traces = trace(study.sized(trial))
     caption = f"Convergence of {PROPOSED} at 25 dB, first repeat"
     study.table("figure-4", caption, traces)
     study.figure("figure-4", caption, charts.convergence(traces))

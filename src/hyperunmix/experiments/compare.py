@@ -28,11 +28,11 @@ from hyperunmix.experiments.measuring import (
     write_csv,
 )
 from hyperunmix.io.cubes import open_cube
-from hyperunmix.io.output_folder import staged
+from hyperunmix.io.output_folder import check_output, staged
 from hyperunmix.methods import build_method
 
 FILES = ("summary.csv", "runs.csv", "comparison.html")
-RUN_OPTIONS = ("max_iter", "tol", "init")
+RUN_OPTIONS = ("max_iter", "tol", "init", "scale")
 # A cube up to this size is read once, so that reading it is not timed with every run.
 IN_MEMORY_BYTES = 2**29
 
@@ -46,17 +46,38 @@ class Comparison:
     results: dict[str, xr.Dataset]  # each method's first run, with the materials in one order
     notes: list[str]
 
+    def overview(self) -> dict[str, pd.DataFrame]:
+        """For each region, methods by metrics, as text."""
+        means = self.summary[(self.summary["material"] == MEAN) & (self.summary["metric"] != "iterations")]
+        spreads = means["std"].map(" ± {:.2g}".format).where(means["n"] > 1, "")
+        means = means.assign(text=means["mean"].map("{:#.4g}".format) + spreads)
+        return {
+            str(region): rows.pivot_table("text", "method", "metric", "first", sort=False).rename_axis(
+                columns=None
+            )
+            for region, rows in means.groupby("region", sort=False)
+        }
+
     def save(
         self, folder: str | os.PathLike, *, overwrite: bool = False, title: str = "Comparison of methods"
     ) -> None:
         """Write `FILES`."""
         from hyperunmix.report.comparison import write_comparison
 
+        notes = [*self.notes, f"The maps and spectra are those of seed {self.runs['seed'].iloc[0]}."]
         with staged(Path(folder), overwrite) as working:
             summary, runs, page = (working / name for name in FILES)
             write_csv(self.summary, summary)
             write_csv(self.runs, runs)
-            write_comparison(self.summary, self.results, page, title=title, notes=self.notes)
+            write_comparison(self.summary, self.results, page, title=title, notes=notes)
+
+
+def check_folder(folder: Path, overwrite: bool) -> None:
+    """Refuse before the work a folder that `Comparison.save` would refuse after it."""
+    check_output(folder, overwrite)
+    for path in (folder.expanduser() / name for name in FILES):
+        if path.exists() and not overwrite:
+            raise UnmixError(f"{path} exists; choose another folder, or replace it with --overwrite")
 
 
 def compare(
@@ -85,7 +106,7 @@ def compare(
     _check_fit(cube, truth, windows.values())
     cube = cube.compute() if cube.nbytes <= IN_MEMORY_BYTES else cube
 
-    notes = [f"The maps and spectra are those of seed {seeds[0]}."]
+    notes = []
     if n_endmembers is None:
         n_endmembers = count_endmembers(cube) if truth is None else truth.sizes["endmember"]
         notes.append(

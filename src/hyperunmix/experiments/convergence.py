@@ -9,11 +9,11 @@ from hyperunmix.evaluation.score import score
 from hyperunmix.experiments.trials import Trial
 
 
-def trace(trial: Trial, max_iter: int) -> pd.DataFrame:
-    """Seed 0 with no early stop: objective, reconstruction error, SAD and RMSE, at ever wider steps."""
+def trace(trial: Trial) -> pd.DataFrame:
+    """Seed 0: objective, reconstruction error, SAD and RMSE, at ever wider steps."""
     scene = trial.setting.scene()
     pixels = scene["cube"].values.reshape(-1, scene.sizes["band"])
-    wanted = set(np.geomspace(1, max_iter, 100).round().astype(int))
+    wanted = set(np.geomspace(1, trial.options["max_iter"], 100).round().astype(int))
     rows = []
 
     def record(iterate: Iterate) -> None:
@@ -29,6 +29,6 @@ def trace(trial: Trial, max_iter: int) -> pd.DataFrame:
         error = np.sqrt(np.mean(misfit**2, dtype=float))
         rows.append((iterate.iteration, iterate.objective, error, scores["mean_sad"], scores["mean_rmse"]))
 
-    trial.unmix(callback=record, max_iter=max_iter, tol=0)
+    trial.unmix(callback=record)
     table = pd.DataFrame(rows, columns=["iteration", "objective", "reconstruction", "sad", "rmse"])
     return table.assign(**trial.labels)

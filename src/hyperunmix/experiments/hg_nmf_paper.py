@@ -6,14 +6,19 @@ import pandas as pd
 
 from hyperunmix.experiments import charts, pictures
 from hyperunmix.experiments.convergence import trace
-from hyperunmix.experiments.study import QUICK_ITERATIONS, Study
+from hyperunmix.experiments.study import Study
 from hyperunmix.experiments.trials import Setting, Trial
 
 PROPOSED = {"method": "hg-nmf"}
 ON_SYNTHETIC = ("hg-nmf", "l12-nmf", "glnmf", "vca")
 ON_REAL = ("hg-nmf", "assnmf", "l12-nmf", "glnmf", "dgnmf", "mvc-nmf", "vca")
-# The paper starts synthetic scenes at random and real ones from VCA. Each parameter is swept from both.
-STARTS = ("random", "vca")
+# The paper starts synthetic scenes at random and real ones from VCA. Its stopping rule is not known, so
+# every method on the engine gets the same number of iterations.
+STARTS: dict[str, dict[str, Any]] = {
+    "random": {"init": "random", "max_iter": 3000, "tol": 0},
+    "vca": {"init": "vca", "max_iter": 1000, "tol": 0},
+}
+OFF_THE_ENGINE = ("vca", "mvc-nmf")
 ABLATIONS: dict[str, dict[str, Any]] = {
     "hg-nmf": {},
     "no hypergraph": {"beta": 0},
@@ -26,15 +31,16 @@ def _blocks(study: Study, **options: Any) -> Setting:
     return study.synthetic("blocks", **{"n_endmembers": 6, "snr": 30, "purity": 0.8} | options)
 
 
-def _from_random(labels: dict[str, Any], setting: Setting, method: str) -> Trial:
-    return Trial(labels | {"method": method}, setting, method, {} if method == "vca" else {"init": "random"})
+def _entrant(labels: dict[str, Any], setting: Setting, method: str, start: str = "random") -> Trial:
+    options = {} if method in OFF_THE_ENGINE else STARTS[start]
+    return Trial(labels | {"method": method}, setting, method, options)
 
 
 def _rivals_over(
     study: Study, name: str, caption: str, x: str, settings: dict[Any, Setting], *more: str
 ) -> None:
     trials = [
-        _from_random({x: at}, setting, method) for at, setting in settings.items() for method in ON_SYNTHETIC
+        _entrant({x: at}, setting, method) for at, setting in settings.items() for method in ON_SYNTHETIC
     ]
     summary = study.run(caption, trials, PROPOSED)
     study.table(name, caption, summary)
@@ -68,7 +74,7 @@ def parameters(study: Study) -> None:
                 {"start": f"{init} start", parameter: value},
                 _blocks(study),
                 "hg-nmf",
-                {"init": init, parameter: value},
+                STARTS[init] | {parameter: value},
             )
             for init in STARTS
             for value in study.values(values)
@@ -80,8 +86,8 @@ def parameters(study: Study) -> None:
 
 
 def convergence(study: Study) -> None:
-    trials = [_from_random({}, _blocks(study), method) for method in ON_SYNTHETIC if method != "vca"]
-    traces = pd.concat([trace(trial, QUICK_ITERATIONS if study.quick else 3000) for trial in trials])
+    trials = [_entrant({}, _blocks(study), method) for method in ON_SYNTHETIC if method != "vca"]
+    traces = pd.concat([trace(study.sized(trial)) for trial in trials])
     caption = "Convergence on blocks, first repeat; each method has its own objective"
     study.table("figure-8", caption, traces)
     study.figure("figure-8", caption, charts.convergence(traces))
@@ -95,7 +101,7 @@ def ablation(study: Study) -> None:
         "jasper": (study.dataset("jasper"), "vca"),
     }
     trials = [
-        Trial({"case": case, "variant": variant}, setting, "hg-nmf", {"init": init} | changes)
+        Trial({"case": case, "variant": variant}, setting, "hg-nmf", STARTS[init] | changes)
         for case, (setting, init) in cases.items()
         for variant, changes in ABLATIONS.items()
     ]
@@ -106,7 +112,7 @@ def ablation(study: Study) -> None:
 
 def _on_scene(study: Study, setting: Setting) -> None:
     name = setting.name
-    trials = [Trial({"method": method}, setting, method) for method in ON_REAL]
+    trials = [_entrant({}, setting, method, "vca") for method in ON_REAL]
     summary = study.run(name, trials, PROPOSED)
     study.table(f"scene-{name}", f"Seven methods on {name}", summary)
     study.headline(name, summary, "method")

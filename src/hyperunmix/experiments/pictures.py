@@ -20,7 +20,7 @@ MARK = "#ffd500"
 
 def _false_colour(axes: Axes, scene: xr.Dataset) -> None:
     """Near infrared, red and green, for a sensor that spans 400 to 2500 nm."""
-    bands = (np.array([0.3, 0.14, 0.07]) * scene.sizes["band"]).astype(int)
+    bands = (np.array([0.37, 0.14, 0.07]) * scene.sizes["band"]).astype(int)
     image = scene["cube"].values[..., bands]
     axes.imshow((image / np.nanquantile(image, 0.99, axis=(0, 1))).clip(0, 1) ** 0.7)
 

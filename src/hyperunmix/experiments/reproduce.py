@@ -48,6 +48,8 @@ def reproduce(
     folder = Path(folder).expanduser()
     try:
         study = Study(folder, _open_journal(folder), repeats, quick, download, own_cube)
+        if quick:
+            study.notes.append("This is the quick form, which is too small to judge the paper by.")
         for name in only or parts:
             parts[name](study)
         _write_contents(study, paper)
@@ -69,7 +71,6 @@ def _open_journal(folder: Path) -> Journal:
 
 
 def _write_contents(study: Study, paper: str) -> None:
-    form = "The quick form: too small to judge the paper by. " * study.quick
-    lines = [f"Reproduction of {paper}. {form}Repeats: {study.repeats}.", *study.notes, ""]
+    lines = [f"Reproduction of {paper}. Repeats: {study.repeats}.", *study.notes, ""]
     lines += [f"{name}: {caption}" for name, caption in study.captions.items()]
     (study.folder / CONTENTS).write_text("\n".join(lines) + "\n", encoding="utf-8")

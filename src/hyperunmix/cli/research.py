@@ -1,0 +1,201 @@
+"""The commands for research: score, compare, simulate and reproduce."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from hyperunmix.cli import console
+from hyperunmix.cli import options as o
+from hyperunmix.errors import UnmixError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_REFERENCE = Option(metavar="FILE", help="A benchmark's MATLAB file, a result, a simulated scene or spectra.")
+Regions = Annotated[
+    list[str] | None,
+    Option("--region", metavar="R0:R1,C0:C1", help="Also score this rectangle; from 0, ends excluded."),
+]
+
+
+def _show(table: "pd.DataFrame") -> None:
+    console.say(table.to_string(float_format="{:.4f}".format, na_rep="-", index_names=False))
+
+
+def score(
+    result: Annotated[Path, Argument(metavar="DIR", help="A result's folder.")],
+    reference: Annotated[Path, _REFERENCE],
+    regions: Regions = None,
+) -> None:
+    """Print each material's spectral angle and abundance RMSE against a reference."""
+    from hyperunmix.evaluation import score as scoring
+    from hyperunmix.evaluation.references import open_reference
+    from hyperunmix.io.results import load
+
+    found = load(result)
+    truth = open_reference(reference, found.sizes["endmember"])
+    scored = {region: scoring.score(found, truth, region=region) for region in (None, *(regions or ()))}
+    for region, scores in scored.items():
+        table = scores.to_dataframe()[["matched", *scoring.METRICS]]
+        means = ["", *(scores.attrs[f"mean_{metric}"] for metric in scoring.METRICS)]
+        table.loc["(mean)" if "mean" in table.index else "mean"] = means
+        if region:
+            console.say(f"\nRegion {region}")
+        _show(table)
+    console.say("\n".join(f"{metric}: {meaning}" for metric, meaning in scoring.METRICS.items()))
+    for note in scored[None].attrs["notes"].splitlines():
+        console.say(f"{note}.")
+
+
+def compare(
+    path: Annotated[
+        Path, Argument(metavar="CUBE", help="A cube's file, or a dataset's name such as jasper.")
+    ],
+    methods: Annotated[
+        list[str], Option("--method", metavar="NAME[:P=V,...]", help="Such as hg-nmf:beta=1; repeatable.")
+    ],
+    count: o.Count = None,
+    reference: Annotated[Path | None, _REFERENCE] = None,
+    seeds: Annotated[int, Option("--seeds", "--repeats", metavar="N", help="Runs of each method.")] = 5,
+    regions: Regions = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="For every method, such as max_iter=500."),
+    ] = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="DIR", help="A folder for CSV files and a page.")
+    ] = None,
+    variable: o.Variable = None,
+    wavelengths: o.Wavelengths = None,
+    wavelength_unit: o.WavelengthUnit = None,
+    window: o.Window = None,
+    mask: o.Mask = None,
+    mask_flags: o.MaskFlags = None,
+    exclude: o.Exclude = None,
+    no_clean: o.NoClean = False,
+    overwrite: o.Overwrite = False,
+    threads: o.Threads = None,
+    quiet: o.Quiet = False,
+) -> None:
+    """Run several methods and seeds on one cube, with or without a reference."""
+    from hyperunmix.evaluation import datasets
+    from hyperunmix.experiments import compare as comparing
+    from hyperunmix.io.cubes import open_cube
+
+    console.configure(quiet, threads)
+    entrants = {}
+    for text in methods:
+        name, _, own = text.partition(":")
+        entrants[text] = name, o.parse_settings([*(settings or ()), *filter(None, own.split(","))])
+    if output is not None:
+        comparing.check_folder(output, overwrite)
+    source: Any = path
+    truth: Any = reference
+    if str(path) in datasets.DATASETS and not path.is_file():
+        scene = datasets.load(str(path), count if datasets.DATASETS[str(path)].counts else None)
+        console.say(f"{path}: {scene.attrs['credit']}. {scene.attrs.get('notes', '')}".strip())
+        source, truth = scene.get("cube", path), reference or scene
+    cube = open_cube(
+        source, **o.reading_options(variable, wavelengths, wavelength_unit, window, mask, mask_flags)
+    )
+    cleaning = o.cleaning_options(exclude, no_clean)
+    comparison = comparing.compare(
+        cube, entrants, count, reference=truth, seeds=range(seeds), regions=regions or (), **cleaning
+    )
+    for region, table in comparison.overview().items():
+        console.say(f"{region.capitalize()}: mean ± standard deviation over {seeds} seed{'s' * (seeds > 1)}")
+        _show(table)
+    console.say("\n".join(comparison.notes))
+    if output is not None:
+        comparison.save(output, overwrite=overwrite, title=f"Methods compared on {path.name}")
+        console.say(f"Wrote {output}; open {output / comparing.FILES[-1]}")
+
+
+def simulate(
+    output: o.Output,
+    recipe: Annotated[str, Argument(metavar="[RECIPE]", help="blocks, fields or piecewise.")] = "blocks",
+    size: Annotated[str | None, Option(metavar="ROWSxCOLUMNS", help="By default the recipe's own.")] = None,
+    count: Annotated[
+        int | None, Option("-k", "--n-endmembers", metavar="N", help="Materials to mix.")
+    ] = None,
+    spectra: Annotated[
+        Path | None, Option(metavar="FILE", help="A library to draw from, or usgs-pruned to download that.")
+    ] = None,
+    bands: Annotated[int | None, Option(metavar="N", help="Resample the spectra to this many bands.")] = None,
+    purity: Annotated[float | None, Option(metavar="X", help="Purer pixels become the even mixture.")] = None,
+    snr: Annotated[float, Option(metavar="DB", help="Signal-to-noise ratio; inf for no noise.")] = 30.0,
+    band_noise: Annotated[float, Option(metavar="X", help="Spread of the noise between bands; try 1.")] = 0.0,
+    shading: Annotated[float, Option(metavar="X", help="Spread of the illumination; try 0.25.")] = 0.0,
+    variability: Annotated[float, Option(metavar="X", help="Spread of each spectrum; try 0.05.")] = 0.0,
+    outliers: Annotated[float, Option(metavar="X", help="Share of pixels that are random spectra.")] = 0.0,
+    seed: o.Seed = 0,
+    overwrite: o.Overwrite = False,
+    quiet: o.Quiet = False,
+) -> None:
+    """Write a synthetic cube and its reference."""
+    from hyperunmix.evaluation import datasets
+    from hyperunmix.evaluation import simulate as simulating
+
+    console.configure(quiet)
+    shape = None
+    if size is not None:
+        if not (match := re.fullmatch(r"(\d+)(?:[x×,](\d+))?", size.lower())):
+            raise UnmixError(f"--size takes ROWSxCOLUMNS, such as 96x128, not {size!r}")
+        shape = int(match[1]), int(match[2] or match[1])
+    library: Any = spectra
+    if spectra is not None and str(spectra) in datasets.DATASETS and not spectra.is_file():
+        library = datasets.load(str(spectra))["endmembers"]
+    faults = {"band_noise": band_noise, "shading": shading, "variability": variability, "outliers": outliers}
+    scene = simulating.simulate(
+        recipe,
+        shape=shape,
+        n_endmembers=count,
+        spectra=library,
+        n_bands=bands,
+        purity=purity,
+        snr=snr,
+        seed=seed,
+        **faults,
+    )
+    cube, truth = simulating.save_scene(scene, output, overwrite=overwrite)
+    console.say(
+        "{y} x {x} pixels, {band} bands, {endmember} materials. ".format_map(scene.sizes) + f"{scene.notes}."
+    )
+    console.say(f"Wrote {cube}, for `run`, and {truth}, for `score --reference`")
+
+
+def reproduce(
+    paper: Annotated[str, Argument(metavar="hg-nmf|assc-wrnmf", help="The paper whose experiments to run.")],
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="DIR", help="By default reproduce-PAPER. A rerun resumes."),
+    ] = None,
+    repeats: Annotated[
+        int | None, Option(metavar="N", help="Seeds for each point: 10, or 2 if quick.")
+    ] = None,
+    quick: Annotated[
+        bool, Option("--quick", help="Small scenes and short runs, to see the outputs.")
+    ] = False,
+    only: Annotated[
+        list[str] | None, Option(metavar="PART", help="One part, such as noise; repeatable.")
+    ] = None,
+    download: Annotated[bool, Option("--download", help="Fetch the whole Urban cube.")] = False,
+    dc_mall: Annotated[Path | None, Option(metavar="FILE", help="Your Washington DC Mall cube.")] = None,
+    threads: o.Threads = None,
+    quiet: o.Quiet = False,
+) -> None:
+    """Rerun a paper's experiments, and write its tables and figures."""
+    from hyperunmix.experiments import reproduce as reproducing
+
+    console.configure(quiet, threads)
+    output = output or Path(f"reproduce-{paper}" + "-quick" * quick)
+    study = reproducing.reproduce(
+        paper, output, repeats=repeats, quick=quick, only=only or (), download=download, dc_mall=dc_mall
+    )
+    for caption, table in study.headlines.items():
+        console.say(caption)
+        _show(table)
+        console.say()
+    console.say("\n".join([*study.notes, f"Wrote {output}; {output / reproducing.CONTENTS} lists its files"]))
