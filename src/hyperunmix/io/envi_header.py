@@ -109,15 +109,17 @@ class Header(dict[str, str]):
 
 def read_header(path: str | Path) -> Header:
     path = Path(path)
-    with reading(path, "an ENVI header"), path.open("rb") as stream:
-        raw = stream.read(MAX_HEADER_BYTES + 1)
-    if len(raw) > MAX_HEADER_BYTES:
-        raise UnmixError(f"{path} is over {MAX_HEADER_BYTES >> 20} MB, too long for an ENVI header; check it")
-    return parse_header(raw.decode("utf-8-sig", errors="replace"), path)
+    with reading(path, "an ENVI header"):
+        if path.stat().st_size > MAX_HEADER_BYTES:
+            raise UnmixError(
+                f"{path} is over {MAX_HEADER_BYTES >> 20} MB, too long for an ENVI header; check it"
+            )
+        text = path.read_text("utf-8-sig", errors="replace")
+    return _parse(text, path)
 
 
-def parse_header(text: str, path: Path) -> Header:
-    stripped = (line.strip() for line in text.replace("\r", "\n").split("\n"))
+def _parse(text: str, path: Path) -> Header:
+    stripped = (line.strip() for line in text.split("\n"))
     lines = [line for line in stripped if line]
     if not lines or not lines[0].upper().startswith("ENVI"):
         raise UnmixError(

@@ -17,8 +17,9 @@ def reading(path: str | Path, kind: str) -> Iterator[None]:
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise UnmixError(f"cannot read {path}: {cause(error)}; check the path and its permissions") from error
     except Exception as error:  # a damaged file makes SciPy, h5py and GDAL raise nearly every built-in type
+        size = f" ({Path(path).stat().st_size} bytes)" if Path(path).is_file() else ""
         raise UnmixError(
-            f"cannot read {path} as {kind}: {cause(error)}; check that the file is complete"
+            f"cannot read {path}{size} as {kind}: {cause(error)}; check that the file is complete"
         ) from error
 
 

@@ -134,6 +134,10 @@ def _record(result: Path, names: list[str]) -> None:
     import h5py
 
     if h5py.is_hdf5(result):
+        with result.open(
+            "ab"
+        ) as stream:  # HDF5 crashes on a full disk, so room is taken first; it trims the rest
+            stream.write(bytes(2**16))
         with h5py.File(result, "r+") as file:
             if _RECORD not in file:
                 file.create_group(_RECORD, track_order=True)

@@ -40,7 +40,7 @@ class Placement:
         return cls(tuple(map(float, variable.attrs["GeoTransform"].split())), variable.attrs.get("crs_wkt"))
 
     def coordinates(self, rows: int, columns: int) -> dict[str, xr.Variable]:
-        """`spatial_ref`, the pixel numbers that it refers to, and pixel centres unless the grid is rotated."""
+        """`spatial_ref`, the pixel numbers that it refers to, and pixel centres unless it is rotated."""
         coords = pixel_numbers(rows, columns) | {"spatial_ref": self.to_variable()}
         if not self.is_rotated:
             x0, width, _, y0, _, height = self.transform

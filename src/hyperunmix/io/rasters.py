@@ -112,7 +112,7 @@ def _write_envi(
 
 
 def _envi_map_lines(placement: Placement) -> list[str]:
-    """GDAL names the projection. The numbers are set here, as it writes some grids in a way it reads wrongly."""
+    """GDAL names the projection. The numbers are set here, because its writer loses some flipped grids."""
     import rasterio
 
     x0, a, b, y0, d, e = placement.transform

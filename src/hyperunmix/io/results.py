@@ -1,5 +1,6 @@
 """A result as one NetCDF file."""
 
+import io
 import json
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,8 @@ _OTHER_ATTRIBUTES = "json_attributes"  # those that NetCDF has no type for, such
 
 
 def write_netcdf(result: xr.Dataset, path: str | Path) -> None:
-    """Write a CF-style file that plain xarray opens. It is not compressed, which would take ten times longer."""
-    stored = result.copy(deep=False)
+    """Write a CF-style file that plain xarray opens. It is not compressed, for speed."""
+    stored = result.compute()
     attrs = {"format_version": FORMAT_VERSION} | result.attrs
     others = {
         name: value for name, value in attrs.items() if name == "Conventions" or not _is_storable(value)
@@ -30,7 +31,10 @@ def write_netcdf(result: xr.Dataset, path: str | Path) -> None:
         variable.encoding = {"_FillValue": None} if name in stored.coords else {}
         if "spatial_ref" in stored.coords and name in stored.data_vars and {"y", "x"} <= set(variable.dims):
             variable.attrs = variable.attrs | {"grid_mapping": "spatial_ref"}
-    stored.to_netcdf(path, engine="h5netcdf")
+    # Built in memory, because the HDF5 library crashes the process when a disk fills under it.
+    memory: Any = io.BytesIO()
+    stored.to_netcdf(memory, engine="h5netcdf")
+    Path(path).write_bytes(memory.getbuffer())
 
 
 def load(folder_or_file: str | Path) -> xr.Dataset:

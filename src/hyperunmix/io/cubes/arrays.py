@@ -17,7 +17,7 @@ from hyperunmix.io.matlab import read_variables
 _GRIDS = (("nrow", "ncol", "F"), ("nrows", "ncols", "F"), ("lines", "columns", "F"), ("h", "w", "C"))
 _BAND_NUMBER_NAMES = ("slectbands", "slctbnds", "selectbands", "selectedbands")
 _BAND_COUNT_NAMES = ("l", "nband", "nbands")
-_MATRIX_NAMES = ("y", "v")
+_MATRIX_NAMES = ("Y", "V")
 
 
 def open_npy(path: Path) -> StoredCube:
@@ -89,7 +89,8 @@ def _candidates(numeric: Mapping[str, np.ndarray], grid: tuple[int, int, str] | 
         for name, values in arrays.items()
         if values.ndim == 3 or (values.ndim == 2 and grid and grid[0] * grid[1] in values.shape)
     }
-    images |= {name: values for name, values in arrays.items() if plain_name(name) in _MATRIX_NAMES}
+    usual = {name: values for name, values in arrays.items() if name in _MATRIX_NAMES}
+    images = usual if grid and set(usual) & set(images) else images | usual
     found = images or {name: values for name, values in arrays.items() if values.ndim == 2}
     largest = max((values.size for values in found.values()), default=0)
     return [name for name, values in found.items() if 2 * values.size > largest]

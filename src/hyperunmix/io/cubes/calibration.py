@@ -1,10 +1,12 @@
 """From stored values to physical ones."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 PerBand = float | np.ndarray
+_WORDS = {"multiply": "multiplied by", "divide": "divided by", "add": "offset by"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +20,7 @@ class Calibration:
 
     @property
     def rescales(self) -> bool:
-        return bool(np.any(self.gain != 1) or np.any(self.offset != 0) or self.divisor != 1)
+        return bool(self._steps)
 
     def leaves_alone(self, dtype: np.dtype) -> bool:
         return dtype == physical_dtype(dtype) and not self.rescales and not self._stored_fills(dtype)
@@ -28,21 +30,23 @@ class Calibration:
         missing = np.ma.getmask(stored)
         values = stored = np.asarray(stored)
         dtype = physical_dtype(stored.dtype)
+        for operation, operand in self._steps:
+            operand = operand[bands] if operand.ndim else operand
+            out = None if values is stored else values
+            values = operation(values, operand.astype(dtype), out=out, dtype=dtype)
+        values = values.astype(dtype, copy=False)
         for fill in self._stored_fills(stored.dtype):
             found = stored == fill
             missing = found if missing is np.ma.nomask else missing | found
-        any_missing = missing.any()
-        if any_missing or stored.dtype != dtype:
-            values = stored.astype(dtype)
-        if any_missing:
-            np.copyto(values, np.nan, where=missing)
-        steps = ((np.multiply, self.gain, 1), (np.divide, self.divisor, 1), (np.add, self.offset, 0))
-        for operation, operand, neutral in steps:
-            if np.any(operand != neutral):
-                operand = np.asarray(operand, dtype)
-                operand = operand[bands] if operand.ndim else operand
-                values = operation(values, operand, out=None if values is stored else values)
+        if missing.any():
+            values = stored.copy(order="K") if values is stored else values
+            _blank(values, np.asarray(missing))
         return values
+
+    @cached_property
+    def _steps(self) -> list[tuple[np.ufunc, np.ndarray]]:
+        steps = ((np.multiply, self.gain, 1), (np.divide, self.divisor, 1), (np.add, self.offset, 0))
+        return [(step, np.asarray(operand)) for step, operand, neutral in steps if np.any(operand != neutral)]
 
     def _stored_fills(self, dtype: np.dtype) -> list[np.generic]:
         """The fills as this type holds them, without those that it cannot hold."""
@@ -57,15 +61,21 @@ class Calibration:
     def describe(self) -> list[str]:
         notes = [f"no data is stored as {fill:g}" for fill in self.fills if not np.isnan(fill)]
         steps = [
-            f"{words} {operand:g}" if np.ndim(operand) == 0 else f"{words} a value for each band"
-            for words, operand, neutral in (
-                ("multiplied by", self.gain, 1),
-                ("divided by", self.divisor, 1),
-                ("offset by", self.offset, 0),
-            )
-            if np.any(operand != neutral)
+            f"{_WORDS[step.__name__]} {'a value for each band' if operand.ndim else format(operand, 'g')}"
+            for step, operand in self._steps
         ]
         return notes + ([f"stored values are {', then '.join(steps)}"] if steps else [])
+
+
+def _blank(values: np.ndarray, missing: np.ndarray) -> None:
+    """Set NaN where `missing`. That is usually whole pixels, which are quicker to set than single values."""
+    if values.ndim == 3 and values.flags.c_contiguous:
+        first_band = missing[..., 0].copy()
+        as_many = np.count_nonzero(first_band) * missing.shape[-1] == np.count_nonzero(missing)
+        if as_many and missing[first_band].all():
+            values[first_band] = np.nan
+            return
+    np.copyto(values, np.nan, where=missing)
 
 
 def physical_dtype(stored: np.dtype) -> np.dtype:

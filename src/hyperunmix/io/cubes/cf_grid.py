@@ -15,6 +15,7 @@ from hyperunmix.io.swaths import lookup_reference
 
 _CRS_KEYS = ("crs_wkt", "spatial_ref", "crs", "esri_pe_string", "epsg_code", "epsg")
 _MAPPING_NAMES = ("spatialref", "crs", "transversemercator", "projection")
+_MAP_AXES = ("northing", "orthoy", *names.LATITUDE_NAMES)
 # The rows and columns of a delivered lookup table: EMIT's, then AVIRIS's.
 _LOOKUP_TABLES = (
     ("location/glt_y", "location/glt_x"),
@@ -32,7 +33,7 @@ def locate(cube: StoredCube, dims: tuple[str, ...], fields: Fields, attrs: Mappi
     stated = _stated_transform(mapping)
     for row_table, column_table in _LOOKUP_TABLES:
         if stated and row_table in fields and column_table in fields:
-            if fields[row_table].shape == (rows, columns) and not _in_sensor_geometry(dims):
+            if plain_name(dims[0]) in _MAP_AXES:  # orthorectified already, with the table left in the file
                 break
             source = lookup_reference(str(cube.files[0]), row_table, column_table, Placement(stated, crs))
             cube.coords = pixel_numbers(rows, columns) | {"lookup_source": source}
@@ -43,7 +44,7 @@ def locate(cube: StoredCube, dims: tuple[str, ...], fields: Fields, attrs: Mappi
         crs = crs_text(4326)
         cube.notes.append("latitudes and longitudes are taken as WGS 84")
     transform = _transform_of_centres(fields, dims, y, x, stated) if crs or stated else None
-    if transform is None and _in_sensor_geometry(dims):
+    if transform is None and plain_name(dims[0]) == "downtrack":
         stated = None  # it describes the grid of a lookup table
     if transform := transform or (stated if y is None or x is None else None):
         cube.placement = Placement(transform, crs)
@@ -56,10 +57,6 @@ def locate(cube: StoredCube, dims: tuple[str, ...], fields: Fields, attrs: Mappi
         cube.coords["latitude"] = xr.Variable(("y", "x"), latitude, {"units": "degrees_north"})
         cube.coords["longitude"] = xr.Variable(("y", "x"), longitude, {"units": "degrees_east"})
         cube.notes.append("a swath: its maps are placed by each pixel's latitude and longitude")
-
-
-def _in_sensor_geometry(dims: tuple[str, ...]) -> bool:
-    return plain_name(dims[0]) in ("", "downtrack", "lines")
 
 
 def _grid_mapping(fields: Fields, attrs: Mapping[Any, Any]) -> dict[Any, Any]:
@@ -108,7 +105,7 @@ def _transform_of_centres(
     x: np.ndarray | None,
     stated: GeoTransform | None,
 ) -> GeoTransform | None:
-    """The grid that the coordinates describe. They are sliced with the cube, and a stated transform is not."""
+    """The grid that the coordinates describe. Unlike a stated transform, they follow slicing."""
     if stated and Placement(stated).is_rotated:
         centres = [item for name, item in fields.items() if name in ("xc", "yc") and len(item.shape) == 2]
         return _rotated_transform(fields, dims, stated) if len(centres) == 2 else stated

@@ -1,13 +1,15 @@
 """The named arrays of HDF5, NetCDF and Zarr, as fields that read nothing until they are sliced."""
 
+import base64
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
-from hyperunmix.io.cubes.fields import Field, text
+from hyperunmix.io.cubes.fields import Field, from_variable, text
 from hyperunmix.io.cubes.pixels import Key, RawArray
 from hyperunmix.io.failures import reading
 
@@ -70,7 +72,8 @@ class ZarrArray:
 def read_hdf5(path: Path) -> Container:
     import h5py
 
-    fields, groups = {}, {}
+    fields: dict[str, Field] = {}
+    groups: dict[str, Mapping[str, Any]] = {}
 
     def visit(name: str, node: Any) -> None:
         attrs = {key: node.attrs[key] for key in node.attrs if key not in _REFERENCES}
@@ -125,8 +128,6 @@ def read_zarr(path: Path) -> Container:
 
 
 def _zarr_field(path: Path, array: Any) -> Field:
-    import base64
-
     attrs = dict(array.attrs)
     dims = attrs.get("_ARRAY_DIMENSIONS") or getattr(array.metadata, "dimension_names", None)
     if "_ARRAY_DIMENSIONS" in attrs and array.metadata.fill_value is not None:  # xarray's way in version 2
@@ -138,10 +139,6 @@ def _zarr_field(path: Path, array: Any) -> Field:
 
 
 def read_classic_netcdf(path: Path) -> Container:
-    import xarray as xr
-
-    from hyperunmix.io.cubes.fields import from_variable
-
     with reading(path, "classic NetCDF"):
         dataset = xr.open_dataset(path, engine="scipy", decode_cf=False, cache=False)
     fields = {str(name): from_variable(variable) for name, variable in dataset.variables.items()}

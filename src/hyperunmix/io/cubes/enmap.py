@@ -37,7 +37,11 @@ def find_image(path: Path) -> Path | None:
     return images[0] if images else None
 
 
-def add_metadata(cube: StoredCube, metadata: Path) -> None:
+def add_metadata(cube: StoredCube) -> None:
+    """Describe the bands from the metadata beside the image, if it is an EnMAP product's."""
+    metadata = find_metadata(cube.files[0])
+    if metadata is None:
+        return
     from xml.etree import ElementTree
 
     with reading(metadata, "EnMAP metadata"):
@@ -51,17 +55,15 @@ def add_metadata(cube: StoredCube, metadata: Path) -> None:
             bands = bands[-count:]
         if len(bands) != count:
             raise UnmixError(
-                f"{cube.name} has {count} bands, but {metadata.name} lists {len(bands)}; use the product's own"
+                f"{cube.name} has {count} bands, but {metadata.name} lists {len(bands)}; use its own"
             )
         centres, widths, gain, offset = (
             np.array([float(band.findtext("{*}" + tag, "")) for band in bands])
             for tag in ("wavelengthCenterOfBand", "FWHMOfBand", "GainOfBand", "OffsetOfBand")
         )
-        background = root.findtext("{*}specific/{*}backgroundValue")
-        fill = float(background) if background else _L2A_FILL
     cube.bands = replace(cube.bands, wavelengths=centres, fwhm=widths, unit="nm")
     if not cube.calibration.rescales:
         cube.calibration = replace(cube.calibration, gain=per_band(gain, 1.0), offset=per_band(offset, 0.0))
-    cube.calibration = replace(cube.calibration, fills=cube.calibration.fills or (fill,))
+    cube.calibration = replace(cube.calibration, fills=cube.calibration.fills or (_L2A_FILL,))
     cube.files.append(metadata)
     cube.notes.append(f"EnMAP, with bands described by {metadata.name}")

@@ -4,6 +4,8 @@ import re
 import uuid
 from pathlib import Path
 
+import numpy as np
+
 from hyperunmix.errors import UnmixError
 from hyperunmix.io.cubes.calibration import Calibration, per_band
 from hyperunmix.io.cubes.pixels import RawArray, Transposed
@@ -13,6 +15,8 @@ from hyperunmix.io.placement import Placement
 
 # For each interleave, where the rows, the columns and the bands are among the file's axes.
 _AXES = {"bsq": (1, 2, 0), "bil": (0, 2, 1), "bip": (0, 1, 2)}
+_PATCH = 16
+_WEIGHED_AXES = (0, 1, 2, 2, 2)  # smooth spectra are surer evidence than a smooth image
 
 
 def open_envi(header: Header, data: Path) -> StoredCube:
@@ -20,13 +24,44 @@ def open_envi(header: Header, data: Path) -> StoredCube:
     interleave = header.get("interleave", "bsq").lower()
     if interleave not in _AXES:
         raise header.invalid("interleave", "bsq, bil or bip")
-    axes = _AXES[interleave]
-    shape = tuple(header.shape[axes.index(axis)] for axis in range(3))
     notes = [f"ENVI, {interleave}, {header.dtype.name}"]
     calibration = header_calibration(header, notes)
-    pixels = Transposed(RawArray(data, shape, header.dtype, header.offset), axes)
+    pixels = _pixels(header, data, interleave, header.dtype)
+    if "interleave" not in header or ("byte order" not in header and header.dtype.itemsize > 1):
+        _check_assumed_layout(header, data, interleave)
+        notes.append("the header omits the interleave or byte order; ENVI's defaults are bsq, little-endian")
     placement = header_placement(header)
     return StoredCube(pixels, calibration, header_bands(header), placement, {}, [data, header.path], notes)
+
+
+def _pixels(header: Header, data: Path, interleave: str, dtype: np.dtype) -> Transposed:
+    axes = _AXES[interleave]
+    shape = tuple(header.shape[axes.index(axis)] for axis in range(3))
+    return Transposed(RawArray(data, shape, dtype, header.offset), axes)
+
+
+def _check_assumed_layout(header: Header, data: Path, interleave: str) -> None:
+    """Refuse if a patch is smoother in another layout than in the default for a missing line."""
+    patch = tuple(slice(max(size // 2 - _PATCH, 0), size // 2 + _PATCH) for size in header.shape)
+
+    def roughness(interleave: str, dtype: np.dtype) -> float:
+        with np.errstate(all="ignore"):  # swapped bytes make every kind of float
+            values = _pixels(header, data, interleave, dtype)[patch].astype(np.float64)
+            values = np.nan_to_num(values, posinf=0, neginf=0)
+            pairs = [np.moveaxis(values, axis, 0) for axis in _WEIGHED_AXES if values.shape[axis] > 1]
+            changes = [np.abs(run[1:] - run[:-1]) / (np.abs(run[1:]) + np.abs(run[:-1])) for run in pairs]
+        return float(np.prod([np.nan_to_num(change).mean() + 1e-3 for change in changes]))
+
+    interleaves = [interleave] if "interleave" in header else list(_AXES)
+    dtypes = [header.dtype] if "byte order" in header else [header.dtype, header.dtype.newbyteorder()]
+    smoothest = min(roughness(name, dtype) for name in interleaves for dtype in dtypes)
+    chance = 16 / np.sqrt(np.prod(np.minimum(header.shape, 2 * _PATCH)))  # how far pure noise differs
+    if roughness(interleave, header.dtype) > (1 + chance) * smoothest:
+        lines = {"interleave": "'interleave = bsq', bil or bip", "byte order": "'byte order = 0' or 1"}
+        wanted = ", and ".join(line for key, line in lines.items() if key not in header)
+        raise UnmixError(
+            f"{header.path} omits a line, and ENVI's default does not fit its pixels; add {wanted}"
+        )
 
 
 def header_bands(header: Header) -> Bands:
@@ -56,7 +91,7 @@ def header_calibration(header: Header, notes: list[str]) -> Calibration:
 
 
 def header_placement(header: Header) -> Placement | None:
-    """The map grid as GDAL understands it, so that the maps lie on the cube in every program that uses GDAL."""
+    """The map grid as GDAL understands it, so that the maps lie on the cube in programs such as QGIS."""
     if "map info" not in header:
         return None
     import rasterio

@@ -34,7 +34,9 @@ def open_file(path: Path, variable: str | None = None) -> StoredCube:
             return open_container(containers.read_zarr(path), variable)
         if not path.stat().st_size and not find_header(path):
             raise UnmixError(f"{path} is empty (0 bytes); copy the file again")
-        return _open_named(path, variable) or _open_single(path, variable)
+        cube = _open_named(path, variable) or _open_single(path, variable)
+        enmap.add_metadata(cube)
+        return cube
 
 
 def _start(path: Path) -> bytes:

@@ -1,4 +1,4 @@
-"""GeoTIFF cubes, with their bands described by tags, an ENVI header or EnMAP's metadata."""
+"""GeoTIFF cubes, with their bands described by tags or by an ENVI header."""
 
 import re
 import warnings
@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from hyperunmix.errors import UnmixError
-from hyperunmix.io.cubes import enmap
 from hyperunmix.io.cubes.calibration import Calibration, per_band
 from hyperunmix.io.cubes.envi import header_bands, header_calibration, header_placement
 from hyperunmix.io.cubes.pixels import Key
@@ -28,7 +27,7 @@ _READ_BYTES = 16 * 2**20
 
 @contextmanager
 def opened(path: Path, driver: str = "GTiff") -> Iterator[Any]:
-    """A dataset of one's own: GDAL's are not safe to share between threads, and closing one frees its cache."""
+    """A dataset of one's own: threads cannot share GDAL's, and closing one frees its cache."""
     import rasterio
 
     with reading(path, "a raster"), rasterio.Env():
@@ -71,8 +70,6 @@ def open_geotiff(path: Path, driver: str = "GTiff") -> StoredCube:
         cube = _from_tags(raster, path)
     if header_path := find_header(path):
         _add_header(cube, read_header(header_path), path)
-    elif metadata := enmap.find_metadata(path):
-        enmap.add_metadata(cube, metadata)
     return cube
 
 

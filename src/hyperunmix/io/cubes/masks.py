@@ -89,7 +89,7 @@ def _flagged(container: Container, flags: str | Sequence[str] | None, notes: lis
             raise unknown_name("mask flag", flag, choices)
     indexes = [layers[_short(flag)] for flag in chosen]
     notes.append(f"EMIT mask flags: {', '.join(labels[index] for index in indexes)}")
-    return (container.fields["mask"].read()[..., indexes] > 0).any(axis=-1)
+    return container.fields["mask"].read()[..., indexes] > 0
 
 
 def _short(label: str) -> str:

@@ -84,10 +84,7 @@ class PhysicalArray(BackendArray):
         spans = [range(size)[part] for part, size in zip(key, self.shape, strict=True)]
         ranges = [span if isinstance(span, range) else range(span, span + 1) for span in spans]
         slices = tuple(slice(span.start, span.stop, span.step) for span in ranges)
-        if all(ranges):
-            values = self._block(slices)
-        else:
-            values = np.empty([len(span) for span in ranges], self.dtype)
+        values = self._block(slices) if all(ranges) else np.empty(list(map(len, ranges)), self.dtype)
         return values[(*(slice(None) if isinstance(part, slice) else 0 for part in key), ...)]
 
     def _block(self, key: Key) -> np.ndarray:

@@ -18,7 +18,7 @@ def open_container(container: Container, variable: str | None) -> StoredCube:
         return prisma.open_prisma(container)
     if variable is None and "mask" in container.fields and container.ending("mask_bands"):
         raise UnmixError(
-            f"{container.path} is an EMIT mask, not a cube; give the reflectance file, and this one with --mask"
+            f"{container.path} is an EMIT mask, not a cube; give it with --mask, beside the reflectance"
         )
     name = choose_cube(container.fields, variable, container.path)
     field = container.fields[name]
