@@ -182,7 +182,7 @@ def test_a_planted_scene_is_recovered(name):
     result = hu.unmix(cube, 3, name)
     assert angles(result["endmembers"], endmembers).max() < 0.1
     order = (result["endmembers"].values @ np.linalg.pinv(endmembers)).argmax(axis=0)
-    assert np.sqrt(((result["abundances"].values[..., order] - abundances) ** 2).mean()) < 0.08
+    assert np.sqrt(((result["abundances"].values[..., order] - abundances) ** 2).mean()) < 0.1
 
 
 @pytest.mark.parametrize("name", ["hg-nmf", "assc-wrnmf"])

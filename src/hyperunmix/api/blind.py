@@ -14,6 +14,7 @@ from hyperunmix.errors import UnmixError
 from hyperunmix.io.cubes import open_cube
 from hyperunmix.io.libraries import open_spectra
 from hyperunmix.methods import Method, build_method
+from hyperunmix.methods.auto import CountEstimate, estimate_count
 from hyperunmix.methods.base import Fit, Run
 from hyperunmix.methods.count_limits import check_count, check_count_fits
 from hyperunmix.scene import Grid, Scene
@@ -100,7 +101,7 @@ class Unmixing:
         self.sources.append(source)
 
     def _count(self, scene: Scene, run: Run) -> int:
-        self.evidence = None
+        self.evidence: CountEstimate | None = None
         n_known = 0 if run.known is None else len(run.known)
         if isinstance(run.init, np.ndarray):
             if self.n_endmembers not in (None, len(run.init)):
@@ -110,8 +111,6 @@ class Unmixing:
             count = len(run.init)
         elif self.n_endmembers is None:
             sample = scene if scene.n_pixels <= _TOGETHER_PIXELS else self._sample_scene()
-            from hyperunmix.methods.auto import estimate_count
-
             self.evidence = estimate_count(sample, np.random.default_rng(run.seed))
             count = max(self.evidence.count, n_known)
             self.notes.append(

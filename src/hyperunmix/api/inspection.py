@@ -8,6 +8,7 @@ from hyperunmix.errors import unknown_name
 from hyperunmix.extraction.hysime import signal_to_noise
 from hyperunmix.io.cubes import open_cube
 from hyperunmix.methods import Method
+from hyperunmix.methods.auto import CountEstimate, estimate_count
 from hyperunmix.methods.base import Run
 from hyperunmix.neighbours.hypergraph import Hypergraph
 from hyperunmix.scene import Scene
@@ -29,9 +30,7 @@ def scene_of(cube: Any, sample_size: int | None = None, **cleaning: Any) -> tupl
 
 
 @serial_blas()
-def count_evidence(cube: Any, method: str = "auto", seed: int = 0, **cleaning: Any) -> Any:
-    from hyperunmix.methods.auto import CountEstimate, estimate_count
-
+def count_evidence(cube: Any, method: str = "auto", seed: int = 0, **cleaning: Any) -> CountEstimate:
     if (method := str(method).lower()) not in COUNT_METHODS:
         raise unknown_name("count method", method, COUNT_METHODS)
     scene = scene_of(cube, Method.sample_size, **cleaning)[0]

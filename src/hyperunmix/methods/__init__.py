@@ -7,6 +7,7 @@ from typing import Any
 from hyperunmix.errors import unknown_name
 from hyperunmix.methods.assc_wrnmf import AsscWrnmf
 from hyperunmix.methods.assnmf import Assnmf
+from hyperunmix.methods.auto import Auto
 from hyperunmix.methods.base import Method
 from hyperunmix.methods.dgnmf import Dgnmf
 from hyperunmix.methods.geometric import Nfindr, Sisal, Vca
@@ -28,10 +29,23 @@ from hyperunmix.methods.wrnmf import Wrnmf
 __all__ = ["METHODS", "Method", "Multiplicative", "build_method"]
 
 _ALL: tuple[type[Method], ...] = (
-    *(HgNmf, AsscWrnmf, Nmf, L12Nmf, Glnmf, Dgnmf, Assnmf, MvcNmf, Wnmf, Npnmf),
+    *(Auto, HgNmf, AsscWrnmf, Nmf, L12Nmf, Glnmf, Dgnmf, Assnmf, MvcNmf, Wnmf, Npnmf),
     *(Wrnmf, Sswnmf, Sgnmf, Ronmf, L21NmfSsr, Vca, Nfindr, Sisal),
 )
 METHODS: dict[str, type[Method]] = {method.name: method for method in _ALL}
+
+COMMON_OPTIONS = (
+    "seed",
+    "max_iter",
+    "tol",
+    "init",
+    "callback",
+    "known",
+    "library",
+    "exclude",
+    "scale",
+    "clean",
+)
 
 
 def build_method(method: str | Method | type[Method], parameters: Mapping[str, Any]) -> Method:
@@ -40,5 +54,7 @@ def build_method(method: str | Method | type[Method], parameters: Mapping[str, A
         if (name := str(method).lower()) not in METHODS:
             raise unknown_name("method", method, METHODS)
         method = METHODS[name]
-    check_arguments(method.name, method if isinstance(method, type) else type(method), parameters)
+    check_arguments(
+        method.name, method if isinstance(method, type) else type(method), parameters, COMMON_OPTIONS
+    )
     return method(**parameters) if isinstance(method, type) else replace(method, **parameters)

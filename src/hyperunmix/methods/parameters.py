@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -12,13 +12,18 @@ from hyperunmix.errors import UnmixError, unknown_name
 Positive = Annotated[float, "a number above 0"]
 
 
-def check_arguments(owner: str, accepted: Callable[..., Any], given: Mapping[str, Any]) -> None:
-    """Refuse a name that is not one of `accepted`'s optional parameters, or a value of the wrong kind."""
+def check_arguments(
+    owner: str, accepted: Callable[..., Any], given: Mapping[str, Any], others: Iterable[str] = ()
+) -> None:
+    """Refuse a name that is not one of `accepted`'s optional parameters, or a value of the wrong kind.
+
+    `others` are names that the caller has dealt with, and that a mistyped one may have meant.
+    """
     parameters = inspect.signature(accepted).parameters.values()
     kinds = {one.name: one.annotation for one in parameters if one.default is not one.empty}
     for name, value in given.items():
         if name not in kinds:
-            raise unknown_name(f"{owner} parameter", name, kinds)
+            raise unknown_name(f"{owner} parameter", name, [*kinds, *others])
         check_value(name, value, kinds[name])
 
 

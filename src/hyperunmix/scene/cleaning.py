@@ -88,7 +88,7 @@ class Cleaning:
             return valid & (peaks < _ISOLATED * SUSPECT * level)
         rows, columns = np.nonzero(peaks > _ISOLATED * level)
         if rows.size:
-            windows = np.lib.stride_tricks.sliding_window_view(np.pad(peaks, 1), (3, 3))[rows, columns]
+            windows = np.lib.stride_tricks.sliding_window_view(np.pad(peaks, 2), (5, 5))[rows, columns]
             companions = (windows > peaks[rows, columns, None, None] / _ISOLATED).sum(axis=(1, 2)) - 1
             hot = companions <= np.where(peaks[rows, columns] > 2 * SUSPECT * level, 3, 1)
             if hot.sum() < 0.02 * valid.sum() + 3:  # more than a few are a material

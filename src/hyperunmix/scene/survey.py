@@ -44,12 +44,12 @@ class CleaningOptions:
 def _distinct_and_noisy(pixels: np.ndarray) -> bool:
     """Whether equal values would be a coincidence here, as they are not in a noise-free simulation."""
     few = pixels[:: max(1, len(pixels) // 64)]
-    few = few[:, np.isfinite(few).all(axis=0)]
+    few = few[:, np.ptp(few, axis=0) > 0] if len(few) else few
     few = few[:, :: max(1, few.shape[1] // 32)]
     if min(few.shape) < 8:
         return False
     strengths = np.linalg.svd(few / np.abs(few).max(axis=1, keepdims=True).clip(1e-300), compute_uv=False)
-    return bool(strengths[-1] > 1e-6 * strengths[0])
+    return bool(strengths[3 * len(strengths) // 4] > 1e-6 * strengths[0])
 
 
 def _is_alien(spectrum: np.ndarray, others: np.ndarray) -> bool:
