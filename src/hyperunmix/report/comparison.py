@@ -19,14 +19,17 @@ MAP_BYTES = 2_400_000  # before base64
 MOST_CELLS = 100_000  # the maps are shown small
 CHART_POINTS = 150_000
 
-# For each of these, less is better. Any other metric is shown under its own name, and nothing is marked.
-METRICS = {
+LESS_IS_BETTER = {
     "sad": "Spectral angle (rad)",
     "rmse": "Abundance RMSE",
     "rmse_peak": "Abundance RMSE, peak-scaled",
     "residual": "Residual",
     "seconds": "Seconds",
+    "cpu_seconds": "CPU seconds",
+    "seed_angle": "Angle between seeds (rad)",
 }
+# Any other metric is shown under its own name.
+METRICS = {**LESS_IS_BETTER, "iterations": "Iterations", "mean_fraction": "Mean fraction"}
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ def write_comparison(
     """
     entries = _entries(results)
     residuals = [entry.maps.residual.ravel() for entry in entries]
-    runs = sorted(set(summary["n"].dropna().astype(int)))
+    runs = sorted(set(summary.groupby("method")["n"].max().dropna().astype(int)))
     facts = [counted(len({*summary["method"], *results}), "method")]
     if runs:
         facts.append(f"{runs[0]} to " * (len(runs) > 1) + f"{counted(runs[-1], 'run')} each")
@@ -108,7 +111,9 @@ def _table(caption: str, rows: pd.DataFrame, across: str) -> Table:
     methods, columns = list(rows["method"].unique()), list(rows[across].unique())
     rows = rows.assign(std=rows["std"].where(rows["n"] > 1))
     lowest = rows.groupby(across)["mean"].transform("min")
-    rows = rows.assign(best=(rows["mean"] == lowest) & rows["metric"].isin(METRICS) & (len(methods) > 1))
+    rows = rows.assign(
+        best=(rows["mean"] == lowest) & rows["metric"].isin(LESS_IS_BETTER) & (len(methods) > 1)
+    )
     cells = {
         (row["method"], row[across]): Cell(row["mean"], row["std"], row["best"])
         for row in rows.to_dict("records")
