@@ -48,7 +48,7 @@ def test_a_moderate_misfit_counts_only_over_a_wide_area():
     assert kinds(result) == ["missing-material"]
 
 
-@pytest.mark.parametrize("withheld", [None, 0, 2, 3], ids=["none", "tree", "dirt", "road"])
+@pytest.mark.parametrize("withheld", [None, 0, 1, 2, 3], ids=["none", "tree", "water", "dirt", "road"])
 def test_a_material_withheld_from_jasper_is_missed(withheld, data):
     spectra = 5000 * loadmat(data / "jasper" / "Jasper_GT.mat")["M"].T
     cube = loadmat(data / "jasper" / "jasperRidge2_R198.mat")["Y"].T.reshape(100, 100, -1, order="F")
@@ -65,6 +65,14 @@ def test_bright_pixels_that_fit_in_proportion_are_no_patch():
     result["brightness"][:5, :5] *= 30
     result["residual"][:5, :5] *= 30
     assert kinds(result) == []
+
+
+def test_a_dark_area_counts_only_if_its_residual_is_above_the_noise():
+    result = good_result()
+    result["brightness"][:10, :10] = 0.01
+    assert kinds(result) == []
+    result["residual"][:10, :10] *= 2
+    assert kinds(result) == ["missing-material"]
 
 
 def test_poor_rows_of_a_table_are_found():

@@ -28,6 +28,7 @@ class Rule:
     times_typical: float
     share_of_signal: float
     share_of_scene: float = 0.0
+    own_signal_only: bool = False  # otherwise the typical signal counts too, where it is larger
 
 
 # Below them all lies the natural variation of one material.
@@ -35,6 +36,7 @@ RULES = (
     Rule(4, 0.1, share_of_scene=0.02),  # a moderate misfit over a wide area
     Rule(4, 0.2),  # a plain misfit
     Rule(8, 0.03),  # a slight misfit in a scene that is otherwise fitted closely
+    Rule(1.25, 0.4, share_of_scene=0.02, own_signal_only=True),  # a dark material, such as water
 )
 
 
@@ -92,12 +94,21 @@ def poor_patches(result: xr.Dataset, fit: Fit, limit: int) -> list[Patch]:
 def _patches_by(rule: Rule, result: xr.Dataset, fit: Fit, limit: int) -> list[Patch]:
     residual = result["residual"].values.reshape(image_shape(result))
     least_size = max(MIN_PIXELS, rule.share_of_scene * fit.n_pixels)
-    poor = residual > max(rule.times_typical * fit.residual, rule.share_of_signal * fit.signal)
+    least_signal = 0 if rule.own_signal_only else fit.signal
+    poor = residual > max(rule.times_typical * fit.residual, rule.share_of_signal * least_signal)
     numbers = np.flatnonzero(poor)
     if len(numbers) < least_size:
         return []
-    # A bright pixel has a large residual even when it is well explained.
-    poor.flat[numbers] = residual.flat[numbers] > rule.share_of_signal * _signal(result, numbers)
+
+    def out_of_proportion(numbers: np.ndarray) -> np.ndarray:
+        return residual.flat[numbers] > rule.share_of_signal * _signal(result, numbers)
+
+    # A sample can rule out a wide patch, which spares a large scene the work below.
+    if rule.share_of_scene:
+        estimate = out_of_proportion(evenly_spread(numbers, SAMPLE_SIZE)).mean() * len(numbers)
+        if estimate < least_size / 2:
+            return []
+    poor.flat[numbers] = out_of_proportion(numbers)
     numbers = np.flatnonzero(poor)
     labels = np.zeros(len(numbers), int) if len(map_dims(result)) == 1 else _labels(poor)[poor]
     weight = np.bincount(labels, residual.flat[numbers].astype(float) ** 2) * (
