@@ -81,6 +81,7 @@ def compare(
 ) -> None:
     """Run several methods and seeds on one cube, with or without a reference."""
     from hyperunmix.evaluation import datasets
+    from hyperunmix.evaluation.folders import check_folder
     from hyperunmix.experiments import compare as comparing
     from hyperunmix.io.cubes import open_cube
 
@@ -90,7 +91,7 @@ def compare(
         name, _, own = text.partition(":")
         entrants[text] = name, o.parse_settings([*(settings or ()), *filter(None, own.split(","))])
     if output is not None:
-        comparing.check_folder(output, overwrite)
+        check_folder(output, comparing.FILES, overwrite)
     source: Any = path
     truth: Any = reference
     if str(path) in datasets.DATASETS and not path.is_file():

@@ -39,6 +39,8 @@ def open_reference(reference: Reference, n_endmembers: int | None = None) -> xr.
         raise UnmixError("a reference needs `endmembers` or `abundances`; give a result or a benchmark file")
     if "endmember" not in reference.dims:
         raise UnmixError("the reference has no `endmember` dimension; give its materials' axis that name")
+    if "endmembers" in reference and set(reference["endmembers"].dims) != {"endmember", "band"}:
+        raise UnmixError("`endmembers` must have the dimensions `endmember` and `band`; rename its axes")
     if "endmember" not in reference.coords:
         reference = reference.assign_coords(endmember=numbered(reference.sizes["endmember"]))
     return reference.transpose(..., "endmember", "band", missing_dims="ignore")

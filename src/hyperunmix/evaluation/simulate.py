@@ -93,12 +93,15 @@ def demo_scene(shape: tuple[int, int] = (120, 180), seed: int = 0) -> xr.Dataset
 
 def save_scene(scene: xr.Dataset, folder: str | os.PathLike, *, overwrite: bool = False) -> tuple[Path, Path]:
     """Write cube.nc and reference.nc, apart, so that whatever reads the cube cannot see the answer."""
+    from hyperunmix.evaluation.folders import check_folder
     from hyperunmix.io.output_folder import staged
 
+    cube, reference = "cube.nc", "reference.nc"
+    check_folder(Path(folder), (cube, reference), overwrite)
     with staged(Path(folder), overwrite) as working:
-        scene[["cube"]].drop_attrs(deep=False).to_netcdf(working / "cube.nc", engine="h5netcdf")
-        scene.drop_vars("cube").to_netcdf(working / "reference.nc", engine="h5netcdf")
-    return Path(folder, "cube.nc"), Path(folder, "reference.nc")
+        scene[["cube"]].drop_attrs(deep=False).to_netcdf(working / cube, engine="h5netcdf")
+        scene.drop_vars("cube").to_netcdf(working / reference, engine="h5netcdf")
+    return Path(folder, cube), Path(folder, reference)
 
 
 def _check(shape: tuple[int, int], count: int, n_bands: int, purity: float) -> None:

@@ -14,6 +14,7 @@ from hyperunmix import progress
 from hyperunmix.api import count_endmembers
 from hyperunmix.errors import UnmixError
 from hyperunmix.evaluation.alignment import maps_of, on_grid
+from hyperunmix.evaluation.folders import check_folder
 from hyperunmix.evaluation.references import Reference, open_reference
 from hyperunmix.evaluation.regions import Region, RegionLike, as_region
 from hyperunmix.evaluation.score import score
@@ -28,7 +29,7 @@ from hyperunmix.experiments.measuring import (
     write_csv,
 )
 from hyperunmix.io.cubes import open_cube
-from hyperunmix.io.output_folder import check_output, staged
+from hyperunmix.io.output_folder import staged
 from hyperunmix.methods import build_method
 
 FILES = ("summary.csv", "runs.csv", "comparison.html")
@@ -65,19 +66,12 @@ class Comparison:
         from hyperunmix.report.comparison import write_comparison
 
         notes = [*self.notes, f"The maps and spectra are those of seed {self.runs['seed'].iloc[0]}."]
+        check_folder(Path(folder), FILES, overwrite)
         with staged(Path(folder), overwrite) as working:
             summary, runs, page = (working / name for name in FILES)
             write_csv(self.summary, summary)
             write_csv(self.runs, runs)
             write_comparison(self.summary, self.results, page, title=title, notes=notes)
-
-
-def check_folder(folder: Path, overwrite: bool) -> None:
-    """Refuse before the work a folder that `Comparison.save` would refuse after it."""
-    check_output(folder, overwrite)
-    for path in (folder.expanduser() / name for name in FILES):
-        if path.exists() and not overwrite:
-            raise UnmixError(f"{path} exists; choose another folder, or replace it with --overwrite")
 
 
 def compare(
@@ -117,7 +111,8 @@ def compare(
             "There is no reference: a low residual or seed_angle does not show that a method is right."
         )
 
-    rows, results = [], {}
+    rows = []
+    results: dict[str, xr.Dataset] = {}
     anchor = truth
     with progress.task("comparing", len(entrants) * len(seeds)) as advance:
         for seed in seeds:

@@ -16,7 +16,7 @@ def edge_strength(abundances: np.ndarray) -> np.ndarray:
 def choose_regions(abundances: np.ndarray, sides: Sequence[int]) -> dict[str, Region]:
     """The smallest square goes where edges are weakest. Each other takes the most edge that is left."""
     edges = edge_strength(abundances)
-    regions = {}
+    regions: dict[str, Region] = {}
     for number in np.argsort(sides, kind="stable"):
         side = sides[number]
         sums = edges

@@ -64,8 +64,8 @@ def size(study: Study) -> None:
 
 
 def parameters(study: Study) -> None:
-    sweeps = {
-        "figure-4a": ("beta", [0, 0.001, 0.01, 0.1, 1, 10]),
+    sweeps: dict[str, tuple[str, list[float]]] = {
+        "figure-4a": ("beta", [0, 0.01, 0.1, 0.3, 1, 10]),
         "figure-4b": ("n_neighbours", [2, 3, 5, 8, 12]),
     }
     for name, (parameter, values) in sweeps.items():

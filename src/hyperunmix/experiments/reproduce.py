@@ -46,13 +46,14 @@ def reproduce(
         datasets.load("dc-mall", path=own_cube)  # refused now, if at all, not after the other parts
 
     folder = Path(folder).expanduser()
+    heading = f"Reproduction of {paper}" + ", quick form" * quick
     try:
-        study = Study(folder, _open_journal(folder), repeats, quick, download, own_cube)
+        study = Study(folder, _open_journal(folder, heading), repeats, quick, download, own_cube)
         if quick:
             study.notes.append("This is the quick form, which is too small to judge the paper by.")
         for name in only or parts:
             parts[name](study)
-        _write_contents(study, paper)
+            _add_to_contents(study)
     except OSError as error:
         raise UnmixError(
             f"cannot write to {folder}: {error.strerror}; make room or choose another"
@@ -60,17 +61,28 @@ def reproduce(
     return study
 
 
-def _open_journal(folder: Path) -> Journal:
+def _open_journal(folder: Path, heading: str) -> Journal:
+    """Claim the folder. Papers, and their quick forms, use the same file names, so each needs its own."""
     folder.mkdir(parents=True, exist_ok=True)
-    if any(folder.iterdir()) and not (folder / JOURNAL).is_file():
-        raise UnmixError(f"{folder} holds files that are not a reproduction's; choose a new or empty folder")
+    if not any(folder.iterdir()):
+        (folder / CONTENTS).write_text(f"{heading}\n", encoding="utf-8")
+    if _contents(folder)[:1] != [heading]:
+        raise UnmixError(
+            f"{folder} holds files that are not this reproduction's; choose a new or empty folder"
+        )
     try:
         return Journal(folder / JOURNAL)
     except (ValueError, KeyError, TypeError) as error:
         raise UnmixError(f"{folder / JOURNAL} is damaged; choose a new folder to start again") from error
 
 
-def _write_contents(study: Study, paper: str) -> None:
-    lines = [f"Reproduction of {paper}. Repeats: {study.repeats}.", *study.notes, ""]
-    lines += [f"{name}: {caption}" for name, caption in study.captions.items()]
-    (study.folder / CONTENTS).write_text("\n".join(lines) + "\n", encoding="utf-8")
+def _contents(folder: Path) -> list[str]:
+    path = folder / CONTENTS
+    return path.read_text(encoding="utf-8", errors="replace").splitlines() if path.is_file() else []
+
+
+def _add_to_contents(study: Study) -> None:
+    heading, *earlier = _contents(study.folder)
+    notes = [f"Note: {note}" for note in study.notes]
+    lines = {*earlier, *notes, *(f"{name}: {caption}" for name, caption in study.captions.items())}
+    (study.folder / CONTENTS).write_text("\n".join([heading, *sorted(lines), ""]), encoding="utf-8")
