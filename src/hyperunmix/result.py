@@ -10,6 +10,7 @@ Always there (for a table of spectra, `pixel` replaces `y, x`):
 Optional:
 
     wavelength, fwhm (band)         coordinates, nm
+    band_number (band)              coordinate: the sensor's numbers, from 1, where the file names them
     objective (iteration)
     band_residual (band)            RMS over the pixels
     preview (preview_y, preview_x, rgb)       uint8 colour image of every n-th row and column
@@ -25,7 +26,7 @@ Optional:
     and whatever `io.georeference` carries over from the cube
 
 Attributes: method, parameters (JSON), seed, n_iter, stop_reason ("converged", "max_iter", "callback" or
-"direct"), package_version, format_version, notes (one a line), source, command.
+"direct"), scale, package_version, format_version, notes (one a line), source, command.
 """
 
 import xarray as xr

@@ -124,7 +124,7 @@ NOISE_FREE = planted(noise=0).cube
         (np.zeros((5, 5, 9)), {}, "no usable pixel"),
         (np.ones((5, 5, 9)), {}, "every pixel has the same spectrum"),
         (np.empty((0, 5, 9)), {}, "0|empty"),
-        (np.ones((3, 3, 3, 3)), {}, "dimension|axes"),
+        (np.ones((3, 3, 3, 3)), {}, "shape"),
         (np.broadcast_to(np.float32(1), (2, 2, 10**6)), {}, "1000000 bands"),
         (np.broadcast_to(np.float32(1), (10**5, 10**5, 9)), {}, "10000000000 pixels"),
         (NOISE_FREE, {"n_endmembers": 5}, "span only 3 dimensions"),

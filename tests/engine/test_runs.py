@@ -20,9 +20,9 @@ def test_tol_zero_runs_every_iteration():
 
 
 def test_the_relative_rule_needs_ten_calm_iterations():
-    result = hu.unmix(CUBE, 3, "hg-nmf", tol=1e-4)
+    result = hu.unmix(CUBE, 3, "hg-nmf", tol=1e-4, init="random")
     objective = result["objective"].values
-    calm = np.abs(np.diff(objective)) < 1e-3 * objective[1:]
+    calm = np.abs(np.diff(objective)) < 1e-4 * objective[1:]
     assert result.stop_reason == "converged"
     assert calm[-10:].all()
     assert not calm[-11]

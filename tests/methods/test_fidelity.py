@@ -98,7 +98,7 @@ def test_hg_nmf_reports_the_papers_objective(problem):
     H, w = graphs.hypergraph(Y, valid, 5, 5)
     H = H.toarray()
     laplacian = np.diag(H @ w) - H * (w / H.sum(axis=0)) @ H.T
-    objective = ((Y - E @ A) ** 2).sum() + s0(Y) * np.sqrt(A).sum() + np.trace(A @ laplacian @ A.T)
+    objective = ((Y - E @ A) ** 2).sum() + s0(Y) * np.sqrt(A).sum() + 0.1 * np.trace(A @ laplacian @ A.T)
     objective += 15**2 * ((1 - A.sum(axis=0)) ** 2).sum()
     assert run("hg-nmf", problem, 10, full_bands=True)["objective"][-1] == pytest.approx(objective, rel=1e-5)
 

@@ -68,7 +68,7 @@ def l12_nmf(Y, valid, E, A):
     return graph_sparse(Y, s0(Y), None)
 
 
-def hg_nmf(Y, valid, E, A, beta=1.0, n_neighbours=5):
+def hg_nmf(Y, valid, E, A, beta=0.1, n_neighbours=5):
     H, w = graphs.hypergraph(Y, valid, n_neighbours, 5)
     return graph_sparse(Y, s0(Y) / 2, (beta * H @ sparse.diags_array(w / H.sum(axis=0)) @ H.T).tocsr())
 
@@ -136,7 +136,7 @@ def double_weights(A, M):
     return 1 / (np.linalg.norm(A, axis=1, keepdims=True) + 1e-6) / (times(A, M) + 1e-6)
 
 
-def wrnmf(Y, valid, E, A, sparsity=0.01, mu=20.0):
+def wrnmf(Y, valid, E, A, sparsity=0.003, mu=20.0):
     M = graphs.box(Y, valid, 3, 1)
     return weighted_residual(Y, mu, lambda A: sparsity / (times(A, M) + 1e-6))
 

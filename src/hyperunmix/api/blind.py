@@ -44,6 +44,7 @@ class Unmixing:
     def of(
         cls,
         n_cubes: int,
+        /,
         n_endmembers: int | None = None,
         method: Any = "auto",
         *,
@@ -81,7 +82,7 @@ class Unmixing:
     def add(self, cube: Any) -> None:
         cube = open_cube(cube)
         if self.library is not None:
-            align(self.library[:1], cube)  # so that a library that cannot be used is refused before the work
+            align(self.library, cube)  # so that a library that cannot be used is refused before the work
         options = self.options
         if not self.sources:
             spectra = {name: self.run_options.get(name) for name in ("known", "init")}

@@ -20,6 +20,7 @@ from hyperunmix.io.cubes import open_cube
 from hyperunmix.methods.parameters import check_arguments
 from hyperunmix.scene import Scene
 from hyperunmix.scene.survey import CleaningOptions
+from hyperunmix.spectra.names import material_classes
 from hyperunmix.streaming.maps import make_maps
 from hyperunmix.streaming.preparation import SURVEY_PIXELS, Source, sampled_scene
 from hyperunmix.threads import serial_blas
@@ -50,8 +51,7 @@ def _solver(
     method: str, spectra: np.ndarray, given: GivenSpectra, parameters: dict[str, Any]
 ) -> tuple[Solver, list[str]]:
     if method == "mesma":
-        classes = given.spectra.coords.get("material_class", given.spectra["endmember"])
-        mesma = Mesma(spectra, [str(name) for name in classes.values], **parameters)
+        mesma = Mesma(spectra, material_classes(given.spectra), **parameters)
         return mesma, list(mesma.names)
     if method == "sunsal":
         return Sunsal(spectra, **parameters), given.names
@@ -67,6 +67,23 @@ def _noise(scene: Scene, spectra: np.ndarray) -> np.ndarray:
         raise UnmixError("standard errors need more bands than spectra, to estimate the noise from")
     left = scene.pixels - scene.pixels @ np.linalg.pinv(spectra) @ spectra
     return np.full(scene.n_bands, np.sqrt((left**2).sum(axis=1).mean() / (scene.n_bands - len(spectra))))
+
+
+def _account_for_models(maps: xr.Dataset, given: GivenSpectra) -> None:
+    """Number MESMA's choices as in the user's library, some of which may have been left out."""
+    rows = np.append(given.spectra["row"].values, -1).astype(maps["model"].dtype)
+    maps["model"] = xr.apply_ufunc(
+        lambda chosen: rows[chosen.astype(int)],
+        maps["model"],
+        dask="parallelized",
+        output_dtypes=[rows.dtype],
+    )
+    if not maps["model"].chunks:
+        unmodelled = (maps["model"].values < 0).all(axis=-1) & np.isfinite(maps["residual"].values)
+        if count := int(unmodelled.sum()):
+            given.notes.append(
+                f"{count:,} pixels fit no admissible model, and were fitted to the class means."
+            )
 
 
 @serial_blas()
@@ -111,9 +128,8 @@ def apply(
     if standard_errors:
         solver = WithStandardErrors(solver, _noise(scene, values), getattr(solver, "kind", method))
     maps = make_maps(source, solver)
-    if "model" in maps and (rows := given.spectra["row"].values)[-1] >= len(rows):  # some were left out
-        rows = np.append(rows, -1).astype(maps["model"].dtype)
-        maps["model"] = xr.apply_ufunc(rows.take, maps["model"], dask="parallelized")
+    if "model" in maps:
+        _account_for_models(maps, given)
     recorded = parameters | options.recorded() | ({"standard_errors": True} if standard_errors else {})
     inputs = input_files(given.spectra)
     return as_result(

@@ -51,7 +51,7 @@ def execute(arguments: Sequence[str]) -> int:
     except Exception as error:
         if not hasattr(error, "format_message"):  # the parser's errors have no public base class
             raise
-        console.fail(UnmixError(f"{error.format_message()} See --help."))
+        console.fail(UnmixError(f"{error.format_message().rstrip('.')}. See --help."))
         return 2
 
 

@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 
+from hyperunmix.methods.l12_nmf import L12Nmf
 from hyperunmix.methods.multiplicative import Multiplicative
 from hyperunmix.neighbours.hypergraph import Hypergraph
 from hyperunmix.terms import GraphSmoothness, HalfNorm, State, Term, sparseness
@@ -22,10 +23,11 @@ class HgNmf(Multiplicative):
     """
 
     name = "hg-nmf"
+    default_tol = L12Nmf.default_tol
     objective_factor = 2.0
 
     alpha: float | None = None  # None: the bands' sparseness
-    beta: float = 1.0
+    beta: float = 0.1
     n_neighbours: int = 5
     window: int = 5
 

@@ -17,6 +17,8 @@ class L12Nmf(Multiplicative):
     """
 
     name = "l12-nmf"
+    # The published weight is strong: left to run on, it drains the rarest material of its pixels.
+    default_tol = 1e-4
 
     sparsity: float | None = None  # None: the bands' sparseness
 

@@ -24,7 +24,7 @@ class Multiplicative(Method):
     sample_size: ClassVar[int | None] = None
     options: ClassVar[frozenset[str]] = frozenset({"max_iter", "tol", "init", "known", "callback"})
     default_max_iter: ClassVar[int] = 3000
-    default_tol: ClassVar[float] = 1e-5
+    default_tol: ClassVar[float] = 1e-6
     objective_factor: ClassVar[float] = 1.0  # 2 where the paper has no 1/2 on the data term
 
     delta: float = 15.0  # the weight of the sum-to-one row

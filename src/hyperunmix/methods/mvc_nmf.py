@@ -42,7 +42,7 @@ class MvcNmf(Method):
         fit = VolumeFit(
             scene, AffineHull.of(scene, count), start_endmembers(scene, count, run), tau, self.delta
         )
-        monitor = Monitor(run.max_iter or 150, 1e-5 if run.tol is None else run.tol, callback=run.callback)
+        monitor = Monitor(run.max_iter or 150, 1e-6 if run.tol is None else run.tol, callback=run.callback)
         with progress.task(self.name, monitor.max_iter) as advance:
             while not monitor.is_done(fit.alternate(), fit.endmembers, fit.abundances, scene.scale):
                 advance(1)

@@ -22,7 +22,7 @@ class Wrnmf(WeightedResidual):
 
     name = "wrnmf"
 
-    sparsity: float = 0.01
+    sparsity: float = 0.003
     window: int = 3
 
     def terms(self, state: State) -> list[Term]:

@@ -15,7 +15,7 @@ from hyperunmix.scene.rows import Rows
 from hyperunmix.scene.scene import row_blocks
 from hyperunmix.threads import parallel_map
 
-_PREVIEW_SIDE, _OBSERVED_SIDE = 512, 48
+_PREVIEW_SIDE, OBSERVED_SIDE = 512, 48
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Mapper:
 
     def layers(self) -> dict[str, Layer]:
         width, n_bands, count = self.shape[1], self.shape[2], len(self.solver.endmembers)
-        real, preview, observed = np.dtype(np.float32), self.step(_PREVIEW_SIDE), self.step(_OBSERVED_SIDE)
+        real, preview, observed = np.dtype(np.float32), self.step(_PREVIEW_SIDE), self.step(OBSERVED_SIDE)
         one_pixel = self.solver.endmembers[:1].astype(np.float32)
         extras = self.solver.solve(
             self.cleaning.scene(one_pixel, np.ones((1, 1), bool), self.is_image)

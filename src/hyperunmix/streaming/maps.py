@@ -1,6 +1,7 @@
 """The maps of a whole cube as a Dataset: computed now, or lazily for a Dask-backed cube."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import xarray as xr
 
 from hyperunmix.inversion.solver import Solver
 from hyperunmix.io.georeference import georeference
-from hyperunmix.streaming.block import Mapper
+from hyperunmix.scene.cleaning import Cleaning
+from hyperunmix.streaming.block import OBSERVED_SIDE, Mapper
 from hyperunmix.streaming.chunks import delayed_blocks
 from hyperunmix.streaming.preparation import Source
 
@@ -49,7 +51,9 @@ def _stretch(colours: np.ndarray) -> np.ndarray:
         low = min(low, high / 2) if high > 0 else low  # a uniform scene keeps its hue, not its noise
         channel -= low
         channel /= (high - low) or 1
-    return np.moveaxis((255 * np.sqrt(np.fmax(np.fmin(channels, 1), 0))).astype(np.uint8), 0, -1).copy()
+    return np.moveaxis(
+        (255 * np.fmax(np.fmin(channels, 1), 0) ** np.float32(0.75)).astype(np.uint8), 0, -1
+    ).copy()
 
 
 def _purest(
@@ -70,6 +74,44 @@ def _purest(
     return np.array(purest, np.int64)
 
 
+def _on_all_bands(values: np.ndarray, cleaning: Cleaning, n_bands: int) -> np.ndarray:
+    spectra = np.full((*values.shape[:-1], n_bands), np.nan)
+    spectra[..., cleaning.bands] = values * cleaning.scale
+    return spectra
+
+
+def _band_residual(
+    squares: np.ndarray, brightness: np.ndarray, cleaning: Cleaning, n_bands: int
+) -> np.ndarray:
+    mean = np.nansum(squares, axis=0, dtype=np.float64) / np.isfinite(brightness).sum()
+    return _on_all_bands(np.sqrt(mean), cleaning, n_bands)
+
+
+def _summaries(layers: dict[str, Any], mapper: Mapper, with_purest: bool) -> dict[str, Any]:
+    """The small variables that describe all the blocks together."""
+    (height, width, n_bands), cleaning, colours = mapper.shape, mapper.cleaning, layers["colours"]
+    by_band = partial(_band_residual, cleaning=cleaning, n_bands=n_bands)
+    summaries: dict[str, Any] = {
+        "band_residual": (
+            "band",
+            _summary(by_band, (n_bands,), np.float64, layers["band_squares"], layers["brightness"]),
+        )
+    }
+    if mapper.is_image:
+        summaries["preview"] = (
+            ("preview_y", "preview_x", "rgb"),
+            _summary(_stretch, colours.shape, np.uint8, colours),
+        )
+    if with_purest:
+        sizes = np.sqrt((mapper.solver.endmembers**2).mean(axis=1)) * cleaning.scale
+        maps = (layers[name] for name in ("abundances", "brightness", "residual"))
+        purest = _summary(
+            partial(_purest, sizes=sizes), (len(sizes), min(_PUREST, height * width)), np.int64, *maps
+        )
+        summaries["purest"] = (("endmember", "rank"), purest)
+    return summaries
+
+
 def make_maps(
     source: Source,
     solver: Solver,
@@ -77,54 +119,35 @@ def make_maps(
     with_purest: bool = False,
 ) -> xr.Dataset:
     """A result's arrays and coordinates, without names or attributes."""
-    cube, cleaning, rows = source.cube, source.cleaning, source.rows()
-    mapper = Mapper(rows.shape, source.is_image, cleaning, solver, found)
+    cube, rows = source.cube, source.rows()
+    mapper = Mapper(rows.shape, source.is_image, source.cleaning, solver, found)
     is_lazy = bool(cube.chunks) and found is None
     layers = _lazy_layers(cube, mapper) if is_lazy else mapper(rows, range(rows.shape[0]), 0)
-    colours, observed, band_squares = (layers.pop(name) for name in ("colours", "observed", "band_squares"))
+    summaries = _summaries(layers, mapper, with_purest)
+    del layers["colours"], layers["band_squares"]
 
-    def on_all_bands(values: np.ndarray) -> np.ndarray:
-        spectra = np.full((*values.shape[:-1], rows.shape[2]), np.nan)
-        spectra[..., cleaning.bands] = values * cleaning.scale
-        return spectra
-
-    def band_residual(squares: np.ndarray, brightness: np.ndarray) -> np.ndarray:
-        return on_all_bands(
-            np.sqrt(np.nansum(squares, axis=0, dtype=np.float64) / np.isfinite(brightness).sum())
+    dims = ("y", "x") if source.is_image else ("pixel",)
+    coarse_dims = tuple(f"coarse_{dim}" for dim in dims)
+    variables: dict[Any, Any] = {
+        "endmembers": (
+            ("endmember", "band"),
+            _on_all_bands(solver.endmembers, source.cleaning, rows.shape[2]),
         )
-
-    step = mapper.layers()["observed"].step
-    coarse = [np.arange(0, length, step) for length in rows.shape[:2]]
-    dims, coarse_dims = (
-        (("y", "x"), ("coarse_y", "coarse_x")) if source.is_image else (("pixel",), ("coarse_pixel",))
-    )
-    variables: dict[str, Any] = {"endmembers": (("endmember", "band"), on_all_bands(solver.endmembers))}
+    }
     for name, values in layers.items():
-        variables[name] = (
-            (*dims, "endmember")[: len(dims) + values.ndim - 2],
-            values if source.is_image else values[:, 0],
-        )
-    by_band = _summary(band_residual, rows.shape[2:], np.float64, band_squares, layers["brightness"])
-    variables["band_residual"] = ("band", by_band)
-    variables["observed"] = ((*coarse_dims, "band"), observed if source.is_image else observed[:, 0])
-    if source.is_image:
-        variables["preview"] = (
-            ("preview_y", "preview_x", "rgb"),
-            _summary(_stretch, colours.shape, np.uint8, colours),
-        )
-    if with_purest:
-        sizes = np.sqrt((solver.endmembers**2).mean(axis=1)) * cleaning.scale
-        shape = (len(sizes), min(_PUREST, rows.shape[0] * rows.shape[1]))
-        maps = (layers[name] for name in ("abundances", "brightness", "residual"))
-        variables["purest"] = (
-            ("endmember", "rank"),
-            _summary(lambda *maps: _purest(*maps, sizes), shape, np.int64, *maps),
-        )
-    placement = georeference(cube)
-    coords = {
+        values = values if source.is_image else values[:, 0]
+        own_dims = (*coarse_dims, "band") if name == "observed" else (*dims, "endmember")[: values.ndim]
+        variables[name] = (own_dims, values)
+
+    placement, step = georeference(cube), mapper.step(OBSERVED_SIDE)
+    coords: dict[Any, Any] = {
+        dim: np.arange(0, length, step) for dim, length in zip(coarse_dims, rows.shape, strict=False)
+    }
+    coords |= {
         name: cube[name].variable.compute()
         for name in ("wavelength", "fwhm", "band_number")
         if name in cube.coords
     }
-    coords |= dict(zip(coarse_dims, coarse, strict=False)) | dict(placement.coords.variables)
-    return xr.Dataset(variables | dict(placement.data_vars.variables), coords)
+    return xr.Dataset(
+        variables | summaries | dict(placement.data_vars.variables), coords | dict(placement.coords.variables)
+    )
