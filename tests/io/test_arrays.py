@@ -1,6 +1,7 @@
 """Arrays in memory, NumPy and MATLAB files, and the options of `open_cube`."""
 
 import itertools
+import pickle
 import zipfile
 
 import dask.array as da
@@ -87,6 +88,12 @@ def test_an_opened_cube_keeps_its_place_through_arithmetic(tmp_path):
     assert_array_equal(again.wavelength, WAVELENGTHS)
 
 
+def test_a_sliced_cube_keeps_its_place_when_saved_with_xarray(tmp_path):
+    cube = open_cube(geotiff(tmp_path / "a.tif", values(), ROTATED))[2:, 1::2]
+    cube.to_netcdf(tmp_path / "a.nc", engine="h5netcdf")
+    assert placement_of(open_cube(tmp_path / "a.nc")) == placement_of(cube)
+
+
 @pytest.mark.parametrize("order", "CF")
 def test_npy(tmp_path, order):
     np.save(tmp_path / "a.npy", np.asarray(values(), order=order))
@@ -128,6 +135,11 @@ def save_matlab_73(path, variables):
 def test_matlab_layouts(tmp_path, save, variables):
     save(tmp_path / "a.mat", variables)
     assert_array_equal(open_cube(tmp_path / "a.mat"), values())
+
+
+def test_a_matlab_73_cube_stays_on_disk(tmp_path):
+    save_matlab_73(tmp_path / "a.mat", {"scene": values((50, 50, 20))})
+    assert len(pickle.dumps(open_cube(tmp_path / "a.mat"))) < 5000
 
 
 def test_matlab_structures_and_misfits(tmp_path):
@@ -185,6 +197,12 @@ def test_bad_options(options, message):
         open_cube(values(), **options)
 
 
+def test_a_gap_among_the_wavelengths_is_refused(tmp_path):
+    (tmp_path / "a.csv").write_text(lines("{1},{0},1{1}.5\n").replace("650.0", "#N/A"))
+    with pytest.raises(UnmixError, match="no wavelength for band 3"):
+        open_cube(values(), wavelengths=tmp_path / "a.csv")
+
+
 def lines(pattern, scale=1):
     return "".join(pattern.format(centre / scale, number) for number, centre in enumerate(WAVELENGTHS))
 
@@ -197,6 +215,9 @@ def lines(pattern, scale=1):
         ("a.txt", lines("{1} {0} 0.01\n", 1000), True),
         ("a.csv", "Sensor 2\nband;wavelength (nm);fwhm\n" + lines("{1};{0};10\n").replace(".", ","), True),
         ("a.csv", "name,centre\n" + lines("B{1},{0}\n"), False),
+        ("a.csv", "fwhm,centre\n" + lines("10,{0}\n"), True),
+        ("a.txt", lines("{0} 0.{1}5\n", 1000), False),
+        ("a.hdr", "ENVI\nband names = {" + lines("B{1} ({0} Micrometers),\n", 1000) + "}", False),
         ("a.hdr", f"ENVI\nwavelength = {listed(WAVELENGTHS)}", False),
     ],
 )

@@ -131,7 +131,10 @@ for limit in (500, 9_000, 119_000):
     for kind in ("netcdf", "geotiff", "envi"):
         try:
             with staged(sys.argv[1]) as folder:
-                write_netcdf(result, folder / "result.nc") if kind == "netcdf" else write_maps(result, folder, kind)
+                if kind == "netcdf":
+                    write_netcdf(result, folder / "result.nc")
+                else:
+                    write_maps(result, folder, kind)
         except UnmixError as error:
             print(error)
 """

@@ -74,7 +74,7 @@ def test_neon_windows(tmp_path):
         f"{group}/Reflectance_Data": stored,
         f"{group}/Metadata/Spectral_Data/Wavelength": WAVELENGTHS,
         f"{group}/Metadata/Coordinate_System/EPSG Code": b"32611",
-        f"{group}/Metadata/Coordinate_System/Map_Info": b"UTM, 1.0, 1.0, 500000, 4000000, 30, 30, 11, North, WGS-84",
+        f"{group}/Metadata/Coordinate_System/Map_Info": b"UTM,1,1,500000,4000000,30,30,11,North,WGS-84",
     }
     attrs = {
         group: {"Band_Window_1_Nanometers": [1340, 1445], "Band_Window_2_Nanometers": [1790, 1955]},

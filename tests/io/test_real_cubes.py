@@ -14,6 +14,8 @@ from hyperunmix import UnmixError, open_cube
 from hyperunmix.io.envi_header import read_header
 from hyperunmix.io.georeference import placement_of
 from hyperunmix.io.matlab import read_variables
+from hyperunmix.io.rasters import write_maps
+from tests.io.made_files import result_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 EMIT_MASK = "formats/hdf5/EMIT_L2A_MASK_001_20220827T060753_9999999_999.nc"
@@ -145,3 +147,16 @@ def test_truncated_files(data, tmp_path, name, sizes):
     path.write_bytes((data / name).read_bytes()[:500_000])
     with pytest.raises(UnmixError, match=f"500000.*{sizes}"):
         open_cube(path)
+
+
+def test_emits_lookup_table_puts_pixels_at_their_latitudes(data, tmp_path):
+    cube = open_cube(data / EMIT_MASK, variable="mask")
+    with h5py.File(data / EMIT_MASK) as file:
+        positions = np.dstack([file["location/lon"], file["location/lat"]])
+    result = result_of(cube, ("longitude", "latitude"))
+    result["abundances"].values = positions
+    with rasterio.open(write_maps(result, tmp_path)[0]) as raster:
+        written = raster.read()
+        rows, columns = np.nonzero(np.isfinite(written[0]))
+        assert len(rows) > 40_000
+        assert_allclose(written[:, rows, columns], raster.xy(rows, columns), atol=1.5 * raster.res[0], rtol=0)

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from hyperunmix.errors import UnmixError
 from hyperunmix.io.cubes.calibration import Calibration
+from hyperunmix.io.cubes.containers import read_hdf5
+from hyperunmix.io.cubes.fields import text
 from hyperunmix.io.cubes.names import FWHM_NAMES, WAVELENGTH_NAMES, choose_variable, plain_name
 from hyperunmix.io.cubes.pixels import RawArray, Transposed
 from hyperunmix.io.cubes.stored import Bands, StoredCube
@@ -39,7 +42,7 @@ def open_npy(path: Path) -> StoredCube:
 def read_npz(path: Path) -> dict[str, np.ndarray]:
     with reading(path, "a NumPy archive of numbers"), np.load(path, allow_pickle=False) as archive:
         if not all(name.endswith(".npy") for name in archive.zip.namelist()):
-            raise UnmixError(f"{path} is a zip archive; unpack it, and give the image inside")
+            raise UnmixError(f"{path} is a zip archive or a workbook; unpack it, or save the table as CSV")
         return dict(archive)
 
 
@@ -48,13 +51,28 @@ def open_npz(path: Path, variable: str | None) -> StoredCube:
 
 
 def open_matlab(path: Path, variable: str | None) -> StoredCube:
-    return _among(read_variables(path), path, variable)
+    import h5py
+
+    if not h5py.is_hdf5(path):
+        return _among(read_variables(path), path, variable)
+    # Version 7.3 is HDF5 with every array's axes reversed, so its cubes can stay on disk.
+    fields = {
+        name.replace("/", "."): field
+        for name, field in read_hdf5(path).fields.items()
+        if field.is_numeric and not name.startswith("#") and text(field.attrs.get("MATLAB_class")) != "char"
+    }
+    variables = {
+        name: Transposed(field.array, (2, 1, 0), field.chunks) if len(field.shape) == 3 else field.read().T
+        for name, field in fields.items()
+    }
+    return _among(variables, path, variable)
 
 
-def _among(variables: Mapping[str, np.ndarray], path: Path, variable: str | None) -> StoredCube:
+def _among(variables: Mapping[str, Any], path: Path, variable: str | None) -> StoredCube:
     """The cube among a file's variables, explained by the others."""
     numeric = {name: values for name, values in variables.items() if values.dtype.kind in "biuf"}
     plain = {plain_name(name): values for name, values in numeric.items()}
+    plain = {name: values for name, values in plain.items() if values.ndim < 3}
     scalars = {name: float(values.item()) for name, values in plain.items() if values.size == 1}
     vectors = {name: values.ravel() for name, values in plain.items() if values.size in values.shape}
     grid = next(
@@ -72,16 +90,17 @@ def _among(variables: Mapping[str, np.ndarray], path: Path, variable: str | None
             values.ndim == 2 and path.suffix.lower() == ".mat" and len(values) < values.shape[1]
         )
         if values.shape[0] in counts or benchmark_matrix:
-            values = np.moveaxis(values, 0, -1)
+            values = values.transpose((*range(1, values.ndim), 0))
             notes.append("its first axis is taken as the bands")
     divisor = scalars.get("maxvalue", 1.0)
     if values.dtype.kind in "iu" and scalars.get("scale", 0) > 1:
         divisor = scalars["scale"]
     bands = _bands(vectors, wavelengths, values.shape[-1] if values.ndim else 0)
-    return StoredCube(values, Calibration(divisor=divisor), bands, files=[path], notes=notes)
+    chunk_rows = values.chunk_rows if isinstance(values, Transposed) else None
+    return StoredCube(values, Calibration(divisor=divisor), bands, None, {}, [path], notes, chunk_rows)
 
 
-def _candidates(numeric: Mapping[str, np.ndarray], grid: tuple[int, int, str] | None) -> list[str]:
+def _candidates(numeric: Mapping[str, Any], grid: tuple[int, int, str] | None) -> list[str]:
     """The variables that could be the cube. Abundances and labels beside it are far thinner than it is."""
     arrays = {name: values for name, values in numeric.items() if values.size not in (1, *values.shape)}
     images = {

@@ -10,6 +10,7 @@ from hyperunmix.io.cubes import names
 from hyperunmix.io.cubes.fields import Field, Fields, find, text
 from hyperunmix.io.cubes.names import plain_name
 from hyperunmix.io.cubes.stored import StoredCube
+from hyperunmix.io.georeference import placement_of
 from hyperunmix.io.placement import GeoTransform, Placement, crs_text, even_step, pixel_numbers
 from hyperunmix.io.swaths import lookup_reference
 
@@ -28,9 +29,13 @@ def locate(cube: StoredCube, dims: tuple[str, ...], fields: Fields, attrs: Mappi
     if len(dims) == 2:
         return
     rows, columns, _ = cube.pixels.shape
+    if _restore_own(cube, dims, fields):
+        return
     mapping = dict(attrs) | _grid_mapping(fields, attrs)
     crs = next((_crs(mapping[key]) for key in _CRS_KEYS if key in mapping), None)
     stated = _stated_transform(mapping)
+    if not crs and stated == (0, 1, 0, 0, 0, 1):  # GDAL's way of saying that there is none
+        stated = None
     for row_table, column_table in _LOOKUP_TABLES:
         if stated and row_table in fields and column_table in fields:
             if plain_name(dims[0]) in _MAP_AXES:  # orthorectified already, with the table left in the file
@@ -57,6 +62,22 @@ def locate(cube: StoredCube, dims: tuple[str, ...], fields: Fields, attrs: Mappi
         cube.coords["latitude"] = xr.Variable(("y", "x"), latitude, {"units": "degrees_north"})
         cube.coords["longitude"] = xr.Variable(("y", "x"), longitude, {"units": "degrees_east"})
         cube.notes.append("a swath: its maps are placed by each pixel's latitude and longitude")
+
+
+def _restore_own(cube: StoredCube, dims: tuple[str, ...], fields: Fields) -> bool:
+    """Take over the coordinates of a cube that was opened here before, and since sliced, changed or saved."""
+    own = {name: fields[name] for name in ("row", "column", "spatial_ref", "lookup_source") if name in fields}
+    if dims[:2] != ("y", "x") or [item.dims for item in own.values()] != [("y",), ("x",), ()]:
+        return False
+    coords = {
+        name: xr.Variable(item.dims, item.read(), {k: text(v) for k, v in item.attrs.items() if k[0] != "_"})
+        for name, item in own.items()
+    }
+    if "spatial_ref" in coords:
+        cube.placement = placement_of(xr.Dataset(coords=coords))
+    else:
+        cube.coords = coords
+    return True
 
 
 def _grid_mapping(fields: Fields, attrs: Mapping[Any, Any]) -> dict[Any, Any]:

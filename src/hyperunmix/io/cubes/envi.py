@@ -15,6 +15,7 @@ from hyperunmix.io.placement import Placement
 
 # For each interleave, where the rows, the columns and the bands are among the file's axes.
 _AXES = {"bsq": (1, 2, 0), "bil": (0, 2, 1), "bip": (0, 1, 2)}
+_NAMED_WAVELENGTH = re.compile(r"(?i)(?<![\d.])(\d+(?:\.\d+)?)[ _]?(nm|[uµμ]m|nanomet|micromet|micron)")
 _PATCH = 16
 _WEIGHED_AXES = (0, 1, 2, 2, 2)  # smooth spectra are surer evidence than a smooth image
 
@@ -66,13 +67,25 @@ def _check_assumed_layout(header: Header, data: Path, interleave: str) -> None:
 
 def header_bands(header: Header) -> Bands:
     wavelengths, fwhm, good = (header.numbers(key) for key in ("wavelength", "fwhm", "bbl"))
+    if wavelengths is None and (named := _wavelengths_in(header.texts("band names"))) is not None:
+        return Bands(named, None, "nm", good)
     return Bands(wavelengths, fwhm, header.get("wavelength units"), good)
+
+
+def _wavelengths_in(names: list[str]) -> np.ndarray | None:
+    """In nm, from names such as "band 1 (418.24 Nanometers)", if each band has its own."""
+    found = [matches[-1] for name in names if (matches := _NAMED_WAVELENGTH.findall(name))]
+    if not names or len(set(found)) != len(names):
+        return None
+    return np.array([round(float(value) * (1 if unit[0] in "nN" else 1000), 9) for value, unit in found])
 
 
 def header_calibration(header: Header, notes: list[str]) -> Calibration:
     """A header can state three scalings, and ENVI gives no rule for chaining them, so only one is applied."""
-    fill, divisor = header.number("data ignore value"), header.number("reflectance scale factor")
-    fills = () if fill is None else (fill,)
+    fill, divisor = header.numbers("data ignore value"), header.number("reflectance scale factor")
+    if fill is not None and len(np.unique(fill)) > 1:
+        raise header.invalid("data ignore value", "one number")
+    fills = () if fill is None else (float(fill[0]),)
     stated = {}
     for kind in ("data reflectance", "data"):
         gain, offset = header.numbers(f"{kind} gain values"), header.numbers(f"{kind} offset values")

@@ -1,6 +1,5 @@
 """GeoTIFF cubes, with their bands described by tags or by an ENVI header."""
 
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,8 +18,6 @@ from hyperunmix.io.envi_header import Header, find_data_file, find_header, read_
 from hyperunmix.io.failures import reading
 from hyperunmix.io.placement import Placement
 
-_NUMBER = r"(\d+(?:\.\d+)?)"
-_DESCRIBED = re.compile(rf"(?i)(?<![\d.,]){_NUMBER}[ _]?(nm|[uµμ]m|nanomet|micromet|micron)")
 # The usual size of a read: enough to repay opening the file, which is done each time.
 _READ_BYTES = 16 * 2**20
 
@@ -94,7 +91,7 @@ def _from_tags(raster: Any, path: Path) -> StoredCube:
     cube.files = [path, *map(Path, raster.files[1:])]
     _add_calibration(cube, header_calibration(tags, notes))
     if cube.bands.wavelengths is None:
-        cube.bands = replace(_described_bands(raster, numbers), good=cube.bands.good)
+        cube.bands = _imagery_bands(raster, numbers, cube.bands)
     if raster.crs or not raster.transform.is_identity:
         cube.placement = Placement(raster.transform.to_gdal(), raster.crs.to_wkt() if raster.crs else None)
     block_rows = raster.block_shapes[0][0]
@@ -130,22 +127,22 @@ def _tags_as_header(raster: Any, numbers: tuple[int, ...], path: Path) -> Header
     for key in ("wavelength unit", "wavelength units"):
         if unit := bands[0].get(key, header.get(key)):
             header["wavelength units"] = unit
+    names = raster.descriptions
+    header["band names"] = ",".join(
+        (names[n - 1] or "").replace(", ", " ").replace(",", ".") for n in numbers
+    )
     header |= {"lines": str(raster.height), "samples": str(raster.width), "bands": str(len(numbers))}
     return header
 
 
-def _described_bands(raster: Any, numbers: tuple[int, ...]) -> Bands:
-    """From band names such as "418.24 Nanometers", or else from GDAL's IMAGERY tags, which are rounded."""
-    descriptions = raster.descriptions
-    matches = [found[-1] for n in numbers if (found := _DESCRIBED.findall(descriptions[n - 1] or ""))]
+def _imagery_bands(raster: Any, numbers: tuple[int, ...], bands: Bands) -> Bands:
+    """GDAL's IMAGERY tags, which are the last resort because it rounds them to whole nanometres."""
     imagery = [raster.tags(number, ns="IMAGERY") for number in numbers]
     centres, widths = (
         np.array([float(tags[key]) for tags in imagery]) if all(key in tags for tags in imagery) else None
         for key in ("CENTRAL_WAVELENGTH_UM", "FWHM_UM")
     )
-    if len(matches) == len(numbers) and len(set(matches)) == len(matches):
-        centres = np.array([float(value) / (1000 if unit[0] in "nN" else 1) for value, unit in matches])
-    return Bands(centres, widths, "um") if centres is not None else Bands()
+    return replace(bands, wavelengths=centres, fwhm=widths, unit="um")
 
 
 def _add_header(cube: StoredCube, header: Header, path: Path) -> None:

@@ -10,9 +10,6 @@ from hyperunmix.errors import UnmixError
 from hyperunmix.io.cubes.cf_grid import locate
 from hyperunmix.io.cubes.fields import choose_cube, describe, from_variable
 from hyperunmix.io.cubes.stored import StoredCube
-from hyperunmix.io.georeference import placement_of
-
-_OWN_COORDINATES = ("row", "column", "lookup_source", "latitude", "longitude", "y", "x")
 
 
 def open_array(source: Any) -> StoredCube:
@@ -44,10 +41,6 @@ def open_data_array(source: xr.DataArray) -> StoredCube:
     if len(dims) == 2:
         if dims[0] in source.indexes and source.indexes[dims[0]].nlevels == 1:
             cube.coords = {"pixel": xr.Variable("pixel", source[dims[0]].values)}
-    elif dims[:2] == ("y", "x") and {"row", "column"} <= set(source.coords):
-        cube.placement = placement_of(source)
-        if cube.placement is None:
-            cube.coords = {name: source[name].variable for name in _OWN_COORDINATES if name in source.coords}
     else:
         mapping = {key: value for key, value in source.encoding.items() if key == "grid_mapping"}
         locate(cube, dims, fields, mapping | source.attrs)

@@ -1,6 +1,7 @@
 """Sources of stored values, and the lazy array that xarray reads them through."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
@@ -56,6 +57,7 @@ class Transposed:
 
     array: Sliceable
     axes: tuple[int, ...]
+    stored_chunks: tuple[int, ...] | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -64,6 +66,21 @@ class Transposed:
     @property
     def dtype(self) -> np.dtype:
         return self.array.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self.axes)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def chunk_rows(self) -> int | None:
+        return self.stored_chunks[self.axes[0]] if self.stored_chunks else None
+
+    def transpose(self, axes: tuple[int, ...]) -> "Transposed":
+        return replace(self, axes=tuple(self.axes[axis] for axis in axes))
 
     def __getitem__(self, key: Key) -> np.ndarray:
         stored_key = tuple(key[self.axes.index(axis)] for axis in range(len(key)))

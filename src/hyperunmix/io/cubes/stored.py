@@ -118,7 +118,7 @@ class StoredCube:
             return coords, ["the file's wavelengths only number the bands, and are not used"]
         centres, note = to_nanometres(bands.wavelengths, unit)
         coords["wavelength"] = xr.Variable("band", centres, {"units": "nm"})
-        if bands.fwhm is not None:
+        if bands.fwhm is not None and np.any(bands.fwhm > 0):
             widths = widths_to_nanometres(bands.fwhm, bands.wavelengths, unit)
             coords["fwhm"] = xr.Variable("band", widths, {"units": "nm"})
         return coords, [note] if note else []

@@ -66,22 +66,39 @@ def _from_text(path: Path, count: int) -> Bands:
     if not found.any():
         return Bands()
     one_row = found.max() >= count > np.count_nonzero(found)
-    rows = found == found.max() if one_row else (found > 0) & (found >= table.is_text.sum(axis=1))
+    rows = found == found.max() if one_row else (found > 0) & (found >= np.median(found[found > 0]) - 1)
+    start = int(np.argmax(found == found.max() if one_row else found >= np.median(found[found > 0])))
+    rows[:start] = False
+    unit = unit_in(" ".join(table.cells[: start + one_row][table.is_text[: start + one_row]]))
     numbers = table.numbers[rows]
-    bands = _from_columns(numbers[:, ~np.isnan(numbers).any(axis=0)], path, count)
-    headings = " ".join(table.cells[: np.argmax(rows) + one_row][table.is_text[: np.argmax(rows) + one_row]])
-    unit = unit_in(headings)
+    bands = _from_columns(numbers[:, np.isnan(numbers).mean(axis=0) < 0.5], path, count)
     return replace(bands, unit=unit if unit in ("nm", "um", "cm-1") else None)
 
 
 def _from_columns(values: np.ndarray, path: Path, count: int) -> Bands:
-    """Centres and perhaps widths, with or without a column of band numbers."""
+    """Centres and perhaps widths, in any order, with or without a column of band numbers."""
     table = np.atleast_2d(values).astype(np.float64)
     columns = list(table if len(table) == 1 or table.shape[1] == count != len(table) else table.T)
     if len(columns) > 1:
-        columns = [c for c in columns if c.min() > 250 or np.any(c % 1) or np.any(np.diff(c) <= 0)] or columns
-    if not columns or not len(columns[0]):
-        raise UnmixError(f"{path} has no complete column of numbers; give one wavelength on each line")
-    if len(columns) > 1 and np.all(columns[1] > 0) and np.all(columns[1] < columns[0] / 2):
-        return Bands(columns[0], columns[1])
-    return Bands(columns[0])
+        columns = [column for column in columns if not _numbers_the_bands(column)]
+    ordered = [column for column in columns if _is_mostly_ordered(column)]
+    centres = max(ordered or columns, key=lambda column: np.nanmedian(column), default=None)
+    if centres is None:
+        return Bands()
+    if np.isnan(centres).any():
+        raise UnmixError(f"{path} has no wavelength for band {np.isnan(centres).argmax() + 1}; fill it in")
+    # Other columns, such as a spectrum's values, are told from widths by their size.
+    widest = min(10 * np.ptp(centres) / len(centres), centres.min() / 2)
+    widths = [column for column in columns if np.all((column > 0) & (column < widest))]
+    return Bands(centres, widths[0] if len(widths) == 1 else None)
+
+
+def _numbers_the_bands(column: np.ndarray) -> bool:
+    present = column[~np.isnan(column)]
+    return bool(present[0] < 250 and not np.any(present % 1) and np.all(np.diff(present) > 0))
+
+
+def _is_mostly_ordered(column: np.ndarray) -> bool:
+    """Band centres rise or fall throughout, except where detectors overlap."""
+    signs = np.sign(np.diff(column[~np.isnan(column)]))
+    return bool(abs(signs.sum()) >= 0.8 * len(signs))
