@@ -101,6 +101,17 @@ def store(typing: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, row: Any, column: Any) -> Any:
+    """A hint, which may point past the array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = builder.bitcast(_address(context, builder, signature, arguments)[0], cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _INT(0), _INT(2), _INT(1))
+
+    return types.none(array, row, column), generate
+
+
+@intrinsic
 def splat(typing: Any, scalar: Any) -> Any:
     return lanes(scalar), lambda *compilation: _as_lanes(*compilation)[0]
 

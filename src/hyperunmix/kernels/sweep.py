@@ -5,7 +5,7 @@ import numpy as np
 from hyperunmix.kernels.jit import kernel
 from hyperunmix.kernels.planes import PART, STRIDE
 from hyperunmix.kernels.simd import LANES, load, maximum, splat, sqrt, store, total, where_at_least
-from hyperunmix.kernels.tiles import TILE, add_products, drain, keep, mix, new_lane_sums
+from hyperunmix.kernels.tiles import TILE, add_products, drain, fetch_ahead, keep, mix, new_lane_sums
 
 _TINY = 1e-15  # shrinking abundances stop here: products of smaller ones would be slow denormals
 
@@ -35,8 +35,8 @@ def sweep(
     spectra, overlaps = coefficients[:, :rank], coefficients[:, rank:]
     scratch = np.empty((2 * count, STRIDE), np.float32)
     weighted = np.empty((count, TILE), np.float32)
-    # The objective is a small difference of the signal's sums, so those are kept in float64.
-    strong = min((count + 3) // 4 * 4, rank)
+    # The objective is a small difference of the largest sums, so those are kept in float64.
+    strong = min(4, rank)
     signal, faint = data[:strong], data[strong:]
     with_signal, with_self = new_lane_sums(count, strong, np.float64), new_lane_sums(count, count, np.float64)
     with_faint = new_lane_sums(count, rank - strong, np.float32)
@@ -50,6 +50,10 @@ def sweep(
                     keep(mix(spectra, row, data, left), scratch, row)
                     keep(mix(overlaps, row, abundances, left), scratch, count + row)
                 for at in range(left, left + STRIDE, LANES):
+                    fetch_ahead(data, at)
+                    fetch_ahead(abundances, at)
+                    fetch_ahead(numerator, at)
+                    fetch_ahead(denominator, at)
                     weight, whole = load(weights, 0, at), zero
                     for row in range(count):
                         whole += load(abundances, row, at)
@@ -72,10 +76,13 @@ def sweep(
                 misses += where_at_least(whole, _TINY, (1.0 - whole) * (1.0 - whole))
             add_products(weighted, signal, start, stop, with_signal)
             add_products(weighted, faint, start, stop, with_faint)
-            add_products(weighted, abundances, start, stop, with_self)
+            add_products(weighted, abundances, start, stop, with_self, True)
         drain(with_signal, moments[part, :, :strong])
         drain(with_faint, moments[part, :, strong:rank])
         drain(with_self, moments[part, :, rank:])
+        for row in range(count):
+            for other in range(row):
+                moments[part, other, rank + row] = moments[part, row, rank + other]
         sums[part] = total(misses)
 
 

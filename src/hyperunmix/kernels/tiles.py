@@ -3,7 +3,7 @@
 import numpy as np
 
 from hyperunmix.kernels.jit import inlined
-from hyperunmix.kernels.simd import LANES, add_product, load, splat, store
+from hyperunmix.kernels.simd import LANES, add_product, load, prefetch, splat, store
 
 TILE = 256  # pixels whose planes stay in the first-level cache between a step and its sums
 
@@ -22,28 +22,41 @@ def mix(coefficients: np.ndarray, row: int, planes: np.ndarray, at: int) -> tupl
 
 
 @inlined
-def keep(mixed: tuple, scratch: np.ndarray, row: int) -> None:
-    store(scratch, row, 0, mixed[0])
-    store(scratch, row, LANES, mixed[1])
-    store(scratch, row, 2 * LANES, mixed[2])
-    store(scratch, row, 3 * LANES, mixed[3])
+def keep(four: tuple, array: np.ndarray, row: int, column: int = 0) -> None:
+    store(array, row, column, four[0])
+    store(array, row, column + LANES, four[1])
+    store(array, row, column + 2 * LANES, four[2])
+    store(array, row, column + 3 * LANES, four[3])
 
 
 @inlined
-def add_products(left: np.ndarray, right: np.ndarray, start: int, stop: int, lane_sums: np.ndarray) -> None:
-    """lane_sums += left @ right.T, where `left` holds only the tile, four rows of `right` at a time."""
+def fetch_ahead(planes: np.ndarray, at: int) -> None:
+    """Ask for the next tile: the processor cannot follow this many rows by itself."""
+    for plane in range(planes.shape[0]):
+        prefetch(planes, plane, at + TILE)
+
+
+@inlined
+def add_products(
+    left: np.ndarray, right: np.ndarray, start: int, stop: int, lane_sums: np.ndarray, lower: bool = False
+) -> None:
+    """lane_sums += left @ right.T, where `left` holds only the tile. If `lower`, that triangle is enough."""
     top = right.shape[0] - 1
     for row in range(left.shape[0]):
-        for plane in range(0, top + 1, 4):
-            a, b = load(lane_sums, row, plane * LANES), load(lane_sums, row, (plane + 1) * LANES)
-            c, d = load(lane_sums, row, (plane + 2) * LANES), load(lane_sums, row, (plane + 3) * LANES)
-            for at in range(start, stop, LANES):
+        for plane in range(0, (row if lower else top) + 1, 4):
+            second, third, fourth = min(plane + 1, top), min(plane + 2, top), min(plane + 3, top)
+            column = plane * LANES
+            a, b = load(lane_sums, row, column), load(lane_sums, row, column + LANES)
+            c, d = load(lane_sums, row, column + 2 * LANES), load(lane_sums, row, column + 3 * LANES)
+            at = start
+            while at < stop:
                 values = load(left, row, at - start)
                 a = add_product(a, values, load(right, plane, at))
-                b = add_product(b, values, load(right, min(plane + 1, top), at))
-                c = add_product(c, values, load(right, min(plane + 2, top), at))
-                d = add_product(d, values, load(right, min(plane + 3, top), at))
-            keep((a, b, c, d), lane_sums[:, plane * LANES :], row)
+                b = add_product(b, values, load(right, second, at))
+                c = add_product(c, values, load(right, third, at))
+                d = add_product(d, values, load(right, fourth, at))
+                at += LANES
+            keep((a, b, c, d), lane_sums, row, column)
 
 
 @inlined

@@ -98,7 +98,6 @@ class Mapper:
             **{name: Layer((width, count), values.dtype) for name, values in extras.items()},
             "colours": Layer((-(-width // preview), 3), real, preview),
             "observed": Layer((-(-width // observed), n_bands), real, observed),
-            "band_squares": Layer((len(self.cleaning.bands),), real),
         }
 
     def _fractions(self, scene: Scene, top: int) -> Fractions:
@@ -143,23 +142,26 @@ class Mapper:
             "colours", pixels.reshape(*peaks.shape, -1), _colour_bands(self.cleaning)
         )
         outputs["observed"] = thinned("observed", raw, slice(None))
-        outputs["band_squares"] = np.broadcast_to(by_band / len(own), (len(own), len(by_band)))
-        return outputs
+        return outputs | {"band_squares": by_band}
 
     def __call__(self, rows: Rows, own: range, first_row: int) -> dict[str, np.ndarray]:
+        """The `layers` of these rows, and `band_squares`, their summed squared residuals as one row."""
         layers, whole = self.layers(), range(first_row + own.start, first_row + own.stop)
         outputs = {name: np.empty(layer.shape(whole), layer.dtype) for name, layer in layers.items()}
 
-        def fill(block: tuple[int, int]) -> None:
+        def fill(block: tuple[int, int]) -> np.ndarray | float:
             part = self._block(rows, own[block[0] : block[1]], first_row, layers)
             for name, layer in layers.items():
                 span, start = layer.span(whole[block[0] : block[1]]), layer.span(whole).start
                 with np.errstate(over="ignore"):  # units beyond float32's range become infinite
                     nothing = np.nan if layer.dtype.kind == "f" else -1
                     outputs[name][span.start - start : span.stop - start] = part.get(name, nothing)
+            return part.get("band_squares", 0.0)
 
         blocks = row_blocks(len(own), self.shape[1] * self.shape[2], self.halo)
+        outputs["band_squares"] = np.zeros((1, len(self.cleaning.bands)))
         with progress.task("mapping", len(blocks)) as advance:
-            for _ in parallel_map(fill, blocks):
+            for squares in parallel_map(fill, blocks):
+                outputs["band_squares"] += squares
                 advance(1)
         return outputs

@@ -21,7 +21,10 @@ def _lazy_layers(cube: xr.DataArray, mapper: Mapper) -> dict[str, Any]:
     import dask.array as da
 
     blocks = delayed_blocks(cube, mapper, mapper.halo)
-    return {
+    squares = [
+        da.from_delayed(task["band_squares"], (1, len(mapper.cleaning.bands)), float) for _, task in blocks
+    ]
+    return {"band_squares": da.concatenate(squares)} | {
         name: da.concatenate(
             [da.from_delayed(task[name], layer.shape(rows), layer.dtype) for rows, task in blocks]
         )
@@ -83,7 +86,7 @@ def _on_all_bands(values: np.ndarray, cleaning: Cleaning, n_bands: int) -> np.nd
 def _band_residual(
     squares: np.ndarray, brightness: np.ndarray, cleaning: Cleaning, n_bands: int
 ) -> np.ndarray:
-    mean = np.nansum(squares, axis=0, dtype=np.float64) / np.isfinite(brightness).sum()
+    mean = squares.sum(axis=0) / np.isfinite(brightness).sum()
     return _on_all_bands(np.sqrt(mean), cleaning, n_bands)
 
 
