@@ -4,7 +4,6 @@ import csv
 import math
 import re
 import uuid
-import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ import numpy as np
 import xarray as xr
 
 from hyperunmix.errors import UnmixError, unknown_name
+from hyperunmix.io.gdal import open_raster
 from hyperunmix.io.georeference import placement_of
 from hyperunmix.io.placement import Placement
 from hyperunmix.io.swaths import map_cells
@@ -53,7 +53,7 @@ def _planes(image: np.ndarray, cells: np.ndarray | None) -> Iterator[np.ndarray]
     for layer in np.moveaxis(layers, -1, 0):
         on_grid = plane[:size].reshape(layer.shape)
         on_grid[...] = layer
-        yield on_grid if cells is None else plane[cells]
+        yield on_grid if cells is None else plane.take(cells, mode="wrap")
 
 
 def _create(file: Any, placement: Placement | None, **profile: Any) -> Any:
@@ -61,9 +61,7 @@ def _create(file: Any, placement: Placement | None, **profile: Any) -> Any:
 
     if placement:
         profile |= {"transform": rasterio.Affine.from_gdal(*placement.transform), "crs": placement.crs}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
-        return rasterio.open(file.name, "w", dtype="float32", **profile)
+    return open_raster(file.name, "w", dtype="float32", **profile)
 
 
 def _write_geotiff(

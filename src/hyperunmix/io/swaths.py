@@ -53,12 +53,17 @@ def map_cells(result: xr.Dataset) -> np.ndarray:
     """For each map cell, the flat (row-major) number of the result's pixel that it shows, or -1."""
     rows = _positions(result["lookup_row"].values, result["row"].values)
     columns = _positions(result["lookup_column"].values, result["column"].values)
-    return np.where((rows >= 0) & (columns >= 0), rows * result.sizes["x"] + columns, -1)
+    cells = np.multiply(rows, result.sizes["x"], dtype=np.intp)
+    cells += columns
+    cells[(rows < 0) | (columns < 0)] = -1
+    return cells
 
 
 def _positions(numbers: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Where each of `numbers` is among `labels`, or -1."""
-    positions = np.full(int(labels.max()) + 2, -1, np.intp)  # the last entry answers -1 and all beyond
+    if np.array_equal(labels, np.arange(len(labels))) and numbers.max() < len(labels):  # nothing was sliced
+        return numbers
+    positions = np.full(int(labels.max()) + 2, -1, np.int32)  # the last entry answers -1 and all beyond
     positions[labels] = np.arange(len(labels))
     return positions[np.minimum(numbers, len(positions) - 1, dtype=np.int32)]
 

@@ -11,7 +11,8 @@ from hyperunmix.io.cubes.calibration import Calibration, per_band
 from hyperunmix.io.cubes.pixels import RawArray, Transposed
 from hyperunmix.io.cubes.stored import Bands, StoredCube
 from hyperunmix.io.envi_header import Header
-from hyperunmix.io.placement import Placement
+from hyperunmix.io.gdal import open_raster
+from hyperunmix.io.placement import Placement, crs_text
 
 # For each interleave, where the rows, the columns and the bands are among the file's axes.
 _AXES = {"bsq": (1, 2, 0), "bil": (0, 2, 1), "bip": (0, 1, 2)}
@@ -118,11 +119,14 @@ def header_placement(header: Header) -> Placement | None:
         rasterio.Env(),
         rasterio.MemoryFile(text, dirname=folder, filename="grid.hdr"),
         rasterio.MemoryFile(bytes(4), dirname=folder, filename="grid.img") as image,
-        rasterio.open(image.name, driver="ENVI") as grid,
+        open_raster(image.name, driver="ENVI") as grid,
     ):
-        located = grid.crs and (grid.crs.is_projected or grid.crs.is_geographic)
-        transform = tuple(value + 0.0 for value in grid.transform.to_gdal())
-        return Placement(transform, grid.crs.to_wkt() if located else None)
+        transform, crs = tuple(value + 0.0 for value in grid.transform.to_gdal()), grid.crs
+        if not crs or not (crs.is_projected or crs.is_geographic):
+            return Placement(transform)
+        # A bare UTM zone comes without the name and code by which users know it.
+        code = crs.to_epsg() if '"unnamed"' in crs.to_wkt() else None
+        return Placement(transform, crs_text(code or crs))
 
 
 def _standard_map_info(header: Header) -> str:

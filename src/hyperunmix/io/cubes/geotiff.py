@@ -1,6 +1,5 @@
 """GeoTIFF cubes, with their bands described by tags or by an ENVI header."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -16,6 +15,7 @@ from hyperunmix.io.cubes.pixels import Key
 from hyperunmix.io.cubes.stored import Bands, StoredCube
 from hyperunmix.io.envi_header import Header, find_data_file, find_header, read_header
 from hyperunmix.io.failures import reading
+from hyperunmix.io.gdal import open_raster
 from hyperunmix.io.placement import Placement
 
 # The usual size of a read: enough to repay opening the file, which is done each time.
@@ -27,12 +27,8 @@ def opened(path: Path, driver: str = "GTiff") -> Iterator[Any]:
     """A dataset of one's own: threads cannot share GDAL's, and closing one frees its cache."""
     import rasterio
 
-    with reading(path, "a raster"), rasterio.Env():
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
-            raster = rasterio.open(path, driver=driver, sharing=False)
-        with raster:
-            yield raster
+    with reading(path, "a raster"), rasterio.Env(), open_raster(path, driver=driver) as raster:
+        yield raster
 
 
 @dataclass(frozen=True)
