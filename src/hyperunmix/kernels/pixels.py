@@ -7,32 +7,6 @@ from hyperunmix.kernels.simd import LANES, highest_lane, load, load_inside, maxi
 
 
 @kernel
-def copy_runs(raw: np.ndarray, runs: np.ndarray, factor: float, pixels: np.ndarray) -> None:
-    """Scale the band ranges `runs` of contiguous (pixel, band) values into `pixels`."""
-    for pixel in range(raw.shape[0]):
-        filled = 0
-        for run in range(runs.shape[0]):
-            source = raw[pixel, runs[run, 0] : runs[run, 1]]
-            target = pixels[pixel, filled : filled + source.size]
-            for band in range(source.size):
-                target[band] = source[band] * factor
-            filled += source.size
-
-
-@kernel
-def copy_strided(raw: np.ndarray, bands: np.ndarray, factor: float, pixels: np.ndarray) -> None:
-    """The same from (y, x, band) values in any memory order, in tiles that stay in the cache."""
-    width = raw.shape[1]
-    for row in range(raw.shape[0]):
-        for left in range(0, width, 128):
-            target = pixels[row * width + left : row * width + min(left + 128, width)]
-            for band in range(bands.size):
-                source = raw[row, left:, bands[band]]
-                for column in range(target.shape[0]):
-                    target[column, band] = source[column] * factor
-
-
-@kernel
 def extremes(pixels: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -> None:
     """Each pixel's min(values, 0) and max(values, 0); both NaN if a value is not finite."""
     for pixel in range(pixels.shape[0]):

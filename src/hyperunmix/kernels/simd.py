@@ -101,6 +101,17 @@ def store(typing: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
 
 
 @intrinsic
+def store_inside(typing: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
+    """`store` that stops at the end of the row."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, inside = _address(context, builder, signature, arguments)
+        _call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), arguments[3], pointer, _INT(4), inside)
+
+    return (types.none(array, row, column, lanes), generate) if array.dtype == types.float32 else None
+
+
+@intrinsic
 def prefetch(typing: Any, array: Any, row: Any, column: Any) -> Any:
     """A hint, which may point past the array."""
 
@@ -154,6 +165,9 @@ def _exp2(builder: Any, exponent: Any) -> Any:
 
 sqrt = _unary(lambda builder, a: _call(builder, "llvm.sqrt.v16f32", _FLOATS, a))
 exp2 = _unary(_exp2)
+_ZIPPED = [lane + side for lane in range(LANES) for side in (0, LANES)]
+zip_low = _binary(lambda builder, a, b: builder.shuffle_vector(a, b, _INTS(_ZIPPED[:LANES])))
+zip_high = _binary(lambda builder, a, b: builder.shuffle_vector(a, b, _INTS(_ZIPPED[LANES:])))
 maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 

@@ -1,11 +1,14 @@
 """The rules that turn any rows of a cube into a scene. `survey` learns them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from hyperunmix.kernels.pixels import copy_runs, copy_strided, extremes
+from hyperunmix.kernels.copying import copy_runs, copy_transposed
+from hyperunmix.kernels.pixels import extremes
 from hyperunmix.scene.scene import Scene, row_blocks
 from hyperunmix.threads import parallel_map
 
@@ -13,6 +16,13 @@ from hyperunmix.threads import parallel_map
 SUSPECT, ABSURD = 3.0, 100.0
 _ISOLATED = 2.0
 _BANDS_TO_JUDGE_A_JUMP = 30  # with fewer, a real edge can fit between two bands
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    """So that one compiled variant serves files and arrays."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 @dataclass(frozen=True)
@@ -27,14 +37,23 @@ class Cleaning:
     notes: tuple[str, ...] = field(default=(), compare=False)
 
     def _copy(self, raw: np.ndarray, pixels: np.ndarray) -> None:
-        raw = raw.view()
-        raw.flags.writeable = False  # one compiled variant serves files and arrays
-        if raw.flags.c_contiguous:
-            breaks = np.flatnonzero(np.diff(self.bands) != 1)
-            runs = np.column_stack([self.bands[np.r_[0, breaks + 1]], self.bands[np.r_[breaks, -1]] + 1])
-            copy_runs(raw.reshape(-1, raw.shape[2]), runs, 1 / self.scale, pixels)
+        fraction, exponent = math.frexp(1 / self.scale)
+        factor = math.ldexp(np.float32(fraction), exponent)  # 24 bits, so that both kernels round alike
+        width, by_band = raw.shape[1], raw.strides[1] == raw.itemsize < abs(raw.strides[2])
+        if by_band and raw.dtype == np.float32 and width >= 16 and abs(exponent) < 120:
+            for row, line in enumerate(_read_only(raw)):
+                copy_transposed(
+                    line.T, self.bands, np.float32(factor), pixels[row * width : (row + 1) * width]
+                )
         else:
-            copy_strided(raw, self.bands, 1 / self.scale, pixels)
+            copy_runs(
+                _read_only(np.ascontiguousarray(raw)).reshape(-1, raw.shape[2]), self._runs, factor, pixels
+            )
+
+    @cached_property
+    def _runs(self) -> np.ndarray:
+        breaks = np.flatnonzero(np.diff(self.bands) != 1)
+        return np.column_stack([self.bands[np.r_[0, breaks + 1]], self.bands[np.r_[breaks, -1]] + 1])
 
     def scaled(self, raw: np.ndarray) -> np.ndarray:
         """All the (y, x, band) pixels on the kept bands, scaled."""
