@@ -38,18 +38,14 @@ def _smoothed(scene: Scene, points: np.ndarray, kept: np.ndarray) -> tuple[np.nd
     if not present.any():
         return points, np.ones(len(points))
     lengths, shapes = np.linalg.norm(points, axis=1), unit(points)
-    gaps = (
-        np.array([np.einsum("nc,nc->n", step := shapes[side] - shapes, step) for side in neighbours])
-        * lengths
-    )
+    steps = (shapes[side] - shapes for side in neighbours)
+    gaps = np.array([np.einsum("nc,nc->n", step, step) for step in steps]) * lengths
     gaps /= max(np.median(gaps[present]), _LEAST_FLOOR * lengths.mean())
-    weights = np.exp(-np.minimum(gaps, 60) / 2) * present
-    blended = points + sum(
-        weight[:, None] * points[side] for weight, side in zip(weights, neighbours, strict=True)
-    )
-    roughness = np.where(
-        present.any(axis=0), (gaps * present).sum(axis=0) / np.maximum(present.sum(axis=0), 1), 1
-    )
+    weights, blended = np.exp(-np.minimum(gaps, 60) / 2) * present, points.copy()
+    for weight, side in zip(weights, neighbours, strict=True):
+        blended += weight[:, None] * points[side]
+    n_present = present.sum(axis=0)
+    roughness = np.where(n_present > 0, (gaps * present).sum(axis=0) / np.maximum(n_present, 1), 1)
     return blended / (1 + weights.sum(axis=0))[:, None], 1 / (1 + roughness)
 
 

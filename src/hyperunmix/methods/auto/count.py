@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hyperunmix.methods.auto.linear import linear_corners
 from hyperunmix.methods.auto.survey import Survey, principal, survey_of
 from hyperunmix.scene import Scene
 
 _VISIBLE_SHARE = 0.015  # of the scene's RMS
+_MOST_FAINT = 4
 
 
 @dataclass(frozen=True)
@@ -18,11 +20,10 @@ class CountEstimate:
     description: str
 
 
-def _ends_abruptly(survey: Survey) -> bool:
-    """Whether the signal stops at some direction. Variability instead fades into the noise over many."""
-    strengths = survey.whitened[0][: survey.rank] / survey.ceiling
-    faint = np.sqrt(strengths / strengths[:1]) < _VISIBLE_SHARE
-    return bool((faint & (strengths < 10)).sum() <= 2)
+def _is_linear(scene: Scene, survey: Survey) -> bool:
+    """Whether every direction above the noise is a material. Variation instead fades out over many."""
+    n_faint = (survey.whitened[0][: survey.rank] < 2 * survey.ceiling).sum()
+    return bool(n_faint <= _MOST_FAINT) and linear_corners(scene, survey, survey.rank) is not None
 
 
 def estimate_count(scene: Scene, rng: np.random.Generator) -> CountEstimate:
@@ -33,9 +34,10 @@ def estimate_count(scene: Scene, rng: np.random.Generator) -> CountEstimate:
     survey = survey_of(scene)
     scores = np.sqrt(survey.whitened[0] / survey.ceiling)
     description = "strength of each direction of the data, over the most that noise gives"
-    if not _ends_abruptly(survey):
-        powers = principal(survey.moments)[0]
-        scores = np.minimum(scores, np.sqrt(powers / powers.sum()) / _VISIBLE_SHARE)
+    powers = principal(survey.moments)[0]
+    visibility = np.sqrt(powers / (powers.sum() or 1.0)) / _VISIBLE_SHARE
+    if (visibility > 1).sum() < survey.rank and not _is_linear(scene, survey):
+        scores = visibility
         description = f"strength of each direction of the data, over {_VISIBLE_SHARE:.1%} of the whole"
     count = max(1, int((scores > 1).sum()))
     scores = scores[: max(2 * count, 12)]

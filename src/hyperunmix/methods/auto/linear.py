@@ -1,5 +1,6 @@
 """Endmembers of a scene that is a linear mixture plus noise: the corners of the simplex that it fills."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,16 +14,19 @@ from hyperunmix.methods.auto.survey import Survey, principal
 from hyperunmix.scene import Scene
 
 _MOST_POINTS = 12_000
-_MOST_MISFIT = 0.02  # in the fractions; beyond it, materials vary too much to have sharp facets
 _MOST_BLUR = 0.25  # in the fractions; beyond it, noise hides a facet
 _PIXELS_FOR_A_FACET = 10
+# A simplex forced round a scene that is not linear gives itself away by a corner that is no spectrum,
+_MOST_NEGATIVE = 0.05  # of its length
+# or that no pixel comes near.
+_LEAST_REACH = 0.3
 
 
 @dataclass(frozen=True)
 class Corners:
     spectra: np.ndarray
-    stability: np.ndarray
     is_evenly_lit: bool
+    stability: Callable[[np.random.Generator], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -101,37 +105,41 @@ def _extreme_points(cloud: Cloud) -> np.ndarray:
     return cloud.points[chosen]
 
 
-def linear_corners(scene: Scene, survey: Survey, count: int, rng: np.random.Generator) -> Corners | None:
-    """None if the scene is not such a mixture of `count` materials, or is too small or noisy to tell."""
+def _is_plausible(spectra: np.ndarray, fractions: np.ndarray, noise: np.ndarray) -> bool:
+    negative = np.linalg.norm(np.minimum(spectra + noise / 2, 0), axis=1)
+    is_physical = np.all(negative <= _MOST_NEGATIVE * np.linalg.norm(spectra, axis=1))
+    return bool(
+        is_physical and np.all(spectra.max(axis=1) > 0) and fractions.max(axis=0).min() > _LEAST_REACH
+    )
+
+
+def linear_corners(scene: Scene, survey: Survey, count: int) -> Corners | None:
+    """None if the scene is too small or noisy for `count` facets, or if the corners make no sense."""
     if not 2 <= count < scene.n_bands or survey.n_pixels < _PIXELS_FOR_A_FACET * count:
         return None
     frame = _Frame.of(survey, count)
     whole, numbers, brightness = _cloud(scene, survey, frame)
     cloud, chosen = _thinned(whole)
     start = _extreme_points(cloud)
-    if np.linalg.matrix_rank(start, rtol=1e-7) < count:
+    if np.linalg.matrix_rank(start, rtol=1e-7) < count or cloud.blur(np.linalg.inv(start)).max() > _MOST_BLUR:
         return None
-    facets = np.linalg.inv(start)
-    fits_to_noise = survey.rank <= count <= scene.n_bands // 2
-    raw_blur = np.sqrt((cloud.noise > 0) @ facets**2)
-    if not fits_to_noise and np.median(raw_blur) > _MOST_MISFIT:
-        return None
-    if cloud.blur(facets).max() > _MOST_BLUR:
-        return None
-
-    enclosing = enclose(cloud, facets)
+    enclosing = enclose(cloud, np.linalg.inv(start))
     facets = settle_on_crowds(cloud, enclosing)
-    amounts = np.maximum(whole.points @ facets, 0) * brightness[:, None]
+    spectra, fractions = frame.spectra(np.linalg.inv(facets)), whole.points @ facets
+    if not _is_plausible(spectra, fractions, survey.noise):
+        return None
+    amounts = np.maximum(fractions, 0) * brightness[:, None]
     precision = np.linalg.pinv(amounts.T @ amounts)
     # Scaled so that brightness is as near 1 as it can be, which makes the fractions areas.
-    scales = np.maximum(precision @ amounts.sum(axis=0), 0.1) if frame.origin is None else np.ones(count)
-    spectra = frame.spectra(np.linalg.inv(facets))
+    scales = np.maximum(precision @ amounts.sum(axis=0), 0.01) if frame.origin is None else np.ones(count)
 
     def refit(weights: np.ndarray) -> np.ndarray:
         resampled = replace(cloud, weights=cloud.weights * weights[numbers[chosen]])
         return frame.spectra(np.linalg.inv(settle_on_crowds(resampled, enclose(resampled, enclosing, 0, 2))))
 
-    # Resampling inside the flat cannot see the error of the flat itself, which is that of a regression.
-    off_flat = np.diag(precision) * (frame.noise @ frame.noise) / (spectra**2).sum(axis=1)
-    spread = np.sqrt(stability(scene, spectra, refit, rng) ** 2 + off_flat)
-    return Corners(spectra / scales[:, None], spread, frame.origin is not None)
+    def spread(rng: np.random.Generator) -> np.ndarray:
+        # Resampling inside the flat cannot see the error of the flat itself, which is that of a regression.
+        off_flat = np.diag(precision) * (frame.noise @ frame.noise) / (spectra**2).sum(axis=1)
+        return np.sqrt(stability(scene, spectra, refit, rng) ** 2 + off_flat)
+
+    return Corners(spectra / scales[:, None], frame.origin is not None, spread)

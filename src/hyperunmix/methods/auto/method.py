@@ -14,6 +14,26 @@ from hyperunmix.scene import Scene
 from hyperunmix.spectra.angles import spectral_angles
 
 _SAME_SHAPE, _SAME_SCALE = 0.05, 0.02  # radians, and a ratio's distance from 1
+_SHARP_DROP, _MOST_SPILL = 4.0, 2.0  # in deviations of the strongest direction left out
+
+
+def _seems_linear(survey: Survey, count: int) -> bool:
+    """Whether `count` directions leave only noise, or little more and that far below the last of them."""
+    powers = survey.whitened[0]
+    if 2 * count > len(powers):  # too few bands are left over to tell noise from variation
+        return False
+    is_sharp = powers[count - 1] > _SHARP_DROP**2 * powers[count]
+    return survey.rank <= count or (survey.rank <= 2 * count and is_sharp)
+
+
+def _lacks_pure_pixels(scene: Scene, survey: Survey, typical: np.ndarray) -> bool:
+    """Whether pixels spill beyond the `typical` spectra by more than their variation explains."""
+    if len(typical) >= scene.n_bands:
+        return False
+    facets = np.linalg.pinv(typical / survey.noise).T
+    facets /= np.linalg.norm(facets, axis=1, keepdims=True)
+    spill = np.minimum(scene.project(facets / survey.noise)[survey.kept], 0)
+    return bool(np.mean(spill**2) > _MOST_SPILL**2 * max(survey.whitened[0][len(typical)], 1))
 
 
 def _known_first(spectra: np.ndarray, known: np.ndarray) -> list[int] | None:
@@ -28,10 +48,10 @@ def _known_first(spectra: np.ndarray, known: np.ndarray) -> list[int] | None:
 
 
 def _linear_fit(scene: Scene, survey: Survey, count: int, known: np.ndarray, run: Run) -> Fit | None:
-    corners = linear_corners(scene, survey, count, run.rng)
+    corners = linear_corners(scene, survey, count)
     if corners is None or (order := _known_first(corners.spectra, known)) is None:
         return None
-    spectra, stability = np.maximum(corners.spectra[order], 0), corners.stability[order]
+    spectra, stability = np.maximum(corners.spectra[order], 0), corners.stability(run.rng)[order]
     ratios = np.linalg.norm(known, axis=1) / np.linalg.norm(spectra[: len(known)], axis=1)
     sum_to_one = corners.is_evenly_lit and bool(np.all(np.abs(ratios - 1) < _SAME_SCALE))
     spectra[: len(known)], stability[: len(known)] = known, 0
@@ -62,4 +82,10 @@ class Auto(Method):
         if len(known) == count:
             return Fit(known, LeastSquares(known), stability=np.zeros(count))
         survey = survey_of(scene)
-        return _linear_fit(scene, survey, count, known, run) or _varying_fit(scene, survey, count, known, run)
+        seems_linear = _seems_linear(survey, count)
+        if seems_linear and (fit := _linear_fit(scene, survey, count, known, run)):
+            return fit
+        fit = _varying_fit(scene, survey, count, known, run)
+        if not seems_linear and _lacks_pure_pixels(scene, survey, fit.endmembers):
+            return _linear_fit(scene, survey, count, known, run) or fit
+        return fit
