@@ -199,7 +199,7 @@ def test_bad_options(options, message):
 
 def test_a_gap_among_the_wavelengths_is_refused(tmp_path):
     (tmp_path / "a.csv").write_text(lines("{1},{0},1{1}.5\n").replace("650.0", "#N/A"))
-    with pytest.raises(UnmixError, match="no wavelength for band 3"):
+    with pytest.raises(UnmixError, match="no complete list of wavelengths"):
         open_cube(values(), wavelengths=tmp_path / "a.csv")
 
 

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from spectral.io import envi
 
 from hyperunmix.errors import UnmixError
-from hyperunmix.io.libraries import open_spectra, open_wavelengths
+from hyperunmix.io.libraries import open_spectra
 from hyperunmix.io.spectra_files import write_csv, write_sli
 from hyperunmix.spectra.names import material_classes, unique_names
+from tests.libraries.wavelengths import wavelengths_from
 
 SVC = "dlr_hysu/DLR_HySU_SVC_ASCII.txt"
 CONCRETE = "formats/ascii/ecostress_a.spectrum.txt"
@@ -127,13 +128,15 @@ def test_truncated_files_are_refused(data, tmp_path, name):
 
 def test_wavelengths_from_files(data):
     calibration = data / "formats/ascii/92AV3C.spc"
-    np.testing.assert_array_equal(open_wavelengths(calibration), np.loadtxt(calibration, skiprows=2)[:, 0])
-    np.testing.assert_allclose(open_wavelengths(data / ASD), np.arange(350, 2501), atol=1e-3)
+    np.testing.assert_array_equal(
+        wavelengths_from(calibration, 220), np.loadtxt(calibration, skiprows=2)[:, 0]
+    )
+    np.testing.assert_allclose(wavelengths_from(data / ASD, 2151), np.arange(350, 2501), atol=1e-3)
     path = data / "cuprite/Cuprite_GT_nEnd12.mat"
     stored = scipy.io.loadmat(path, squeeze_me=True)
-    np.testing.assert_allclose(open_wavelengths(path, 224), 1000 * stored["waveLength"])
+    np.testing.assert_allclose(wavelengths_from(path, 224), 1000 * stored["waveLength"])
     np.testing.assert_allclose(
-        open_wavelengths(path, 188), 1000 * stored["waveLength"][stored["slctBnds"] - 1]
+        wavelengths_from(path, 188), 1000 * stored["waveLength"][stored["slctBnds"] - 1]
     )
 
 

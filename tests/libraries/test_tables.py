@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hyperunmix.errors import UnmixError
-from hyperunmix.io.libraries import open_spectra, open_wavelengths
+from hyperunmix.io.libraries import open_spectra
 from hyperunmix.io.libraries.table import read_table
 from hyperunmix.io.tables import plain_text, text_cell
+from tests.libraries.wavelengths import wavelengths_from
 
 NAMES = ["Dry soil", "Grass", "Béton"]
 CENTRES = np.arange(400.5, 2400, 200)
@@ -234,7 +235,7 @@ def test_the_unit_can_be_overridden(read):
     ],
 )
 def test_lists_of_wavelengths(read, text):
-    np.testing.assert_allclose(read(text, reader=open_wavelengths), [400.5, 410, 420])
+    np.testing.assert_allclose(read(text, reader=wavelengths_from), [400.5, 410, 420])
 
 
 @given(st.text("'=+-@\t\r a1"))

@@ -13,7 +13,9 @@ _NOISE_MULTIPLE = 0.1
 
 
 class Sunsal:
-    """min ||x - a @ endmembers||^2 / 2 + sparsity * sum(a) over a >= 0, for each pixel x.
+    """Sparse regression on a large library.
+
+    min ||x - a @ endmembers||^2 / 2 + sparsity * sum(a) over a >= 0, for each pixel x.
 
     On a >= 0 the penalty is linear, so this is NNLS with shifted inner products. An active set solves it
     exactly, where the paper's ADMM stops at a tolerance that depends on the other pixels.

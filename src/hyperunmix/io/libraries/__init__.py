@@ -6,7 +6,6 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
@@ -14,10 +13,10 @@ from hyperunmix.errors import UnmixError
 from hyperunmix.io.failures import cause
 from hyperunmix.io.libraries import in_memory, matrices, sli
 from hyperunmix.io.libraries.folder import read_folder
-from hyperunmix.io.libraries.library import Library, labelled, wavelengths_in_nm
+from hyperunmix.io.libraries.library import Library, labelled
 from hyperunmix.io.libraries.text_formats import read_spectra_text, read_wavelengths_text
 
-__all__ = ["open_spectra", "open_wavelengths"]
+__all__ = ["open_spectra", "read_band_list"]
 
 
 def open_spectra(
@@ -49,24 +48,18 @@ def open_spectra(
         return labelled(library, None if is_folder else wavelength_unit).assign_attrs(source=str(path))
 
 
-def open_wavelengths(path: str | PathLike[str], n_bands: int | None = None) -> np.ndarray:
-    """Band centres in nm, from a list of them, a table, an ENVI header, or a MATLAB or NumPy file.
-
-    If the file marks some bands as kept and the cube's `n_bands` is their number, only theirs are returned.
-    """
-    path = Path(path).expanduser()
+def read_band_list(path: Path) -> Library:
+    """Band centres as a file states them: a list, a table, or a MATLAB or NumPy file."""
     with _naming(path):
         if path.suffix.lower() in matrices.SUFFIXES:
             library = matrices.read_matrix_wavelengths(path)
-        elif path.suffix.lower() in sli.SUFFIXES:
-            library = sli.read_bands(path)
         else:
             library = read_wavelengths_text(path)
         if library.centres is None:
-            raise UnmixError("no wavelengths were found; list one for each band, one to a line")
-        centres = wavelengths_in_nm(library.centres, library.unit)[0]
-    kept = library.good_bands
-    return centres[kept] if kept is not None and kept.sum() == n_bands else centres
+            raise UnmixError(
+                "no complete list of wavelengths was found; give one for each band, one to a line"
+            )
+    return library
 
 
 def _read(path: Path, variable: str | None, wavelength_unit: str | None) -> Library:

@@ -19,11 +19,6 @@ def has_header(path: Path) -> bool:
     return path.suffix.lower() not in _TEXT_SUFFIXES and find_header(path) is not None
 
 
-def read_bands(path: Path) -> Library:
-    """Only the description of the bands, from the header of a library or of a cube."""
-    return _bands(_header(path))
-
-
 def read_sli(path: Path) -> Library:
     header = _header(path)
     n_spectra, n_bands, planes = header.shape

@@ -57,11 +57,21 @@ def read_wavelength_list(text: str) -> Library:
     if len(rows) >= table.cells.shape[1] > 0 and not table.is_text.any():
         _refuse_split_decimals(table, in_pairs=True)
         lists = filter(headings.could_be_wavelengths, table.numbers.T[:2])
-        return Library(np.empty(0), centres=next(lists, None))
+        return _with_widths(Library(np.empty(0), centres=next(lists, None)), table.numbers)
     layout, library = find_layout(table), Library(np.empty(0))
     _refuse_split_decimals(table, in_pairs=True)
     if layout.axis is not None:
-        _read_axis(layout, _band_rows(layout), library)
+        _read_axis(layout, bands := _band_rows(layout), library)
+        return _with_widths(library, layout.table.numbers[bands])
+    return library
+
+
+def _with_widths(library: Library, numbers: np.ndarray) -> Library:
+    """The first column of a list of bands that is small beside the centres, and does not number them."""
+    for column in numbers.T if library.centres is not None else ():
+        if ((column > 0) & (2 * column < library.centres)).all() and not headings.are_band_numbers(column):
+            library.widths = column
+            break
     return library
 
 
