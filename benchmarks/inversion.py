@@ -1,4 +1,4 @@
-"""`hu.apply` on 400,000 pixels of 200 bands in memory: FCLS against SPAMS, the others against SciPy and NumPy."""
+"""`hu.apply` on 400,000 pixels of 200 bands in memory, against SPAMS, SciPy and NumPy."""
 
 import numpy as np
 import spams

@@ -43,7 +43,8 @@ def write_envi(path, interleave, rows=ROWS):
     cube.flush()
     path.with_suffix(".hdr").write_text(
         f"ENVI\nsamples = {COLUMNS}\nlines = {rows}\nbands = {BANDS}\ndata type = 4\nbyte order = 0\n"
-        f"interleave = {interleave}\ndata ignore value = -9999\nwavelength = {{{', '.join(map(str, CENTRES))}}}\n"
+        f"interleave = {interleave}\ndata ignore value = -9999\n"
+        f"wavelength = {{{', '.join(map(str, CENTRES))}}}\n"
         "map info = {UTM, 1, 1, 500000, 4000000, 60, 60, 11, North, WGS-84}\n"
     )
 

@@ -1,3 +1,4 @@
+import hashlib
 import os
 from pathlib import Path
 
@@ -8,6 +9,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
+
+# Numba's cache misses an edit to a helper in another file, so the tests' cache is named after all the kernels.
+_kernels = b"".join(path.read_bytes() for path in sorted(ROOT.glob("src/hyperunmix/kernels/*.py")))
+os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache" / hashlib.sha256(_kernels).hexdigest()[:12])
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, validate_data
 
-from hyperunmix.api.blind import Unmixing
+from hyperunmix.api.unmixing import Unmixing
 from hyperunmix.errors import UnmixError
 from hyperunmix.threads import serial_blas
 
@@ -55,7 +55,8 @@ class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             X = X.reshape(*self.image_shape, -1)
         seed = self.random_state
         seed = seed if isinstance(seed, int) else check_random_state(seed).randint(2**31 - 1)
-        unmixing = Unmixing.of(1, self.n_endmembers, self.method, **{"seed": seed} | (self.parameters or {}))
+        options: dict[str, Any] = {"seed": seed, **(self.parameters or {})}
+        unmixing = Unmixing.of(1, self.n_endmembers, self.method, **options)
         unmixing.add(X)
         self._solver = unmixing.learn().solver
         self._cleaning = unmixing.sources[0].cleaning

@@ -210,7 +210,7 @@ caching.tempfile = type("ReadOnly", (), {"TemporaryFile": refuse})
 from hyperunmix.cli import main
 main()
 """
-    command = [sys.executable, "-c", script, *"apply a.npy --endmembers spectra.npy -o out".split()]
+    command = [sys.executable, "-c", script, *["apply", "a.npy", "--endmembers", "spectra.npy", "-o", "out"]]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "Compiling" in done.stderr
     assert_allclose(hu.load("out")["abundances"], ABUNDANCES, atol=0.02)

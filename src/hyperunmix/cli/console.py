@@ -68,9 +68,8 @@ def _lines(label: str, total: int) -> Iterator[progress.Advance]:
         done += steps
         if (now := time.monotonic()) - last >= max(_SECONDS_BETWEEN_LINES, (now - start) / 10) and done:
             last = now
-            _status(
-                f"{label}: {100 * done // total} %, at most {(now - start) * (total - done) / done:.0f} s left"
-            )
+            left = (now - start) * (total - done) / done
+            _status(f"{label}: {100 * done // total} %, up to {left:.0f} s left")
 
     yield advance
     _status(f"{label}: done in {time.monotonic() - start:.1f} s")

@@ -40,7 +40,8 @@ def info(
         raise UnmixError(f"it cannot be unmixed: {error}") from None
     usable = f"{scene.n_pixels:,} of {scene.valid.size:,} pixels are usable."
     if not source.sample.is_whole:
-        usable = f"About {min(100 * scene.n_pixels / source.sample.n_drawn, 100):.0f} % of the pixels are usable, from a sample."
+        share = min(100 * scene.n_pixels / source.sample.n_drawn, 100)
+        usable = f"About {share:.0f} % of the pixels are usable, from a sample."
     console.say("  " + "\n  ".join([*source.cleaning.notes, usable, f"Values peak near {scene.scale:.4g}."]))
 
 

@@ -72,7 +72,13 @@ def run(
     from hyperunmix.streaming.cluster import connected
 
     console.configure(quiet, threads)
-    request = {"n_endmembers": count, "method": method, "seed": seed, "max_iter": max_iter, "tol": tol}
+    request: dict[str, Any] = {
+        "n_endmembers": count,
+        "method": method,
+        "seed": seed,
+        "max_iter": max_iter,
+        "tol": tol,
+    }
     request |= {
         "library": library,
         "known": known,
@@ -86,7 +92,7 @@ def run(
 
 def _unmix_all(batch: "Batch") -> None:
     from hyperunmix.api import apply
-    from hyperunmix.api.blind import Unmixing
+    from hyperunmix.api.unmixing import Unmixing
     from hyperunmix.io.results import load
 
     unmixing = Unmixing.of(len(batch.paths), **batch.settings)
@@ -153,7 +159,7 @@ def apply(
     console.configure(quiet, threads)
     parameters = o.parse_settings(settings)
     common = o.cleaning_options(exclude, no_clean) | {"standard_errors": standard_errors, "scale": None}
-    request = {
+    request: dict[str, Any] = {
         "method": supervised.check_request(method, {k: v for k, v in parameters.items() if k not in common})
     }
     request |= common | parameters

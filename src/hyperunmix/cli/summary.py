@@ -27,7 +27,8 @@ def describe_place(cube: xr.DataArray) -> str:
         left, across, down_x, top, across_y, down = placement.transform
         size = f"{np.hypot(across, across_y):.6g} x {np.hypot(down_x, down):.6g}"
         system = name[1] if (name := re.search('"(.*?)"', placement.crs or "")) else "an unnamed system"
-        return f"{'Rotated map' if down_x or across_y else 'Map'} grid in {system}: pixels of {size}, corner at {left:.9g}, {top:.9g}."
+        kind = "Rotated map" if down_x or across_y else "Map"
+        return f"{kind} grid in {system}: pixels of {size}, corner at {left:.9g}, {top:.9g}."
     if "lookup_ref" in georeference(cube).variables:
         return "A swath: it is unmixed in sensor geometry, and its maps go through the lookup table."
     return "No map grid: the maps will not be georeferenced."
@@ -52,7 +53,8 @@ def describe_result(result: xr.Dataset) -> str:
         if "stability" in result and np.isfinite(spread := result["stability"].values[row]):
             line += f"  stable to {spread:.3f} rad"
         if "match_name" in result:
-            line += f"  nearest: {result['match_name'].values[row, 0]} ({result['match_angle'].values[row, 0]:.3f} rad)"
+            match, angle = result["match_name"].values[row, 0], result["match_angle"].values[row, 0]
+            line += f"  best match: {match} ({angle:.3f} rad)"
         lines.append(line)
     if len(names) > len(shown):
         lines.append(f"  and {len(names) - len(shown)} with smaller shares")

@@ -21,7 +21,7 @@ class Iterate:
 @dataclass
 class Monitor:
     """Stops at `max_iter`, when the callback returns true, or when the objective changes by less than
-    `tol`: `absolute`ly, once, or else relative to its size, ten times running, since slow runs stall briefly."""
+    `tol`: once if `absolute`, or else relative to its size and ten times running, as slow runs stall."""
 
     max_iter: int
     tol: float = 0.0

@@ -28,7 +28,8 @@ def sweep(
     """If `update`, A *= (g XE' + delta^2 + numerator) / (g AEE' + delta^2 sum(A) + denominator), and
     both buffers are cleared. Then moments[part] = (gA)'[X A] and sums[part] = |1 - sum(A)|^2.
 
-    The data's planes come strongest first. g is the one plane of `weights`, and `coefficients` is [E EE'] with E in the data's coordinates.
+    The data's planes come strongest first. g is the one plane of `weights`, and
+    `coefficients` is [E EE'] with E in the data's coordinates.
     """
     count, n_pixels = abundances.shape
     rank = data.shape[0]

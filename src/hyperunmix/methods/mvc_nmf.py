@@ -24,7 +24,7 @@ class MvcNmf(Method):
 
     Miao and Qi, "Endmember Extraction From Highly Mixed Data Using Minimum Volume Constrained Nonnegative
     Matrix Factorization", IEEE TGRS 45(3), 2007.
-    As published: the objective, delta, the 150 rounds and the projection of the data, after the authors' code.
+    As published: the objective, delta, the 150 rounds and the data's projection, after the authors' code.
     Our reading: A is solved exactly; the stopping rule. tau is stated for 58 x 58 pixels and grows with
     the scene unless size_normalised is false.
     """

@@ -41,7 +41,7 @@ def spatial_graph(scene: Scene, window: int = 3, width: float | None = None) -> 
 
 
 def cosine_graph(scene: Scene, window: int = 3) -> Graph:
-    """All pixels of a window, weighted by the cosine between their spectra over their distance on the grid."""
+    """All pixels of a window, weighted by their spectra's cosine over their distance on the grid."""
 
     def cosines(windows: Windows) -> tuple[bool, np.ndarray]:
         lengths = np.linalg.norm(windows.pixels, axis=1, keepdims=True)

@@ -39,7 +39,7 @@ class SparseProduct:
             to_diagonals(*csr, *self._layout)
         else:
             self._layout = (csr[0], csr[1], csr[2].astype(np.float32, copy=False))
-            self._rows = np.empty((0, 0), np.float32)
+            self._rows: np.ndarray = np.empty((0, 0), np.float32)
 
     def multiply(self, source: np.ndarray, out: np.ndarray) -> None:
         """out = self @ source, for two of a `State`'s (pixel, endmember) buffers."""

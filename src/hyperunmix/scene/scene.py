@@ -49,7 +49,7 @@ class Scene:
 
     @classmethod
     def from_array(cls, cube: np.ndarray, wavelengths: np.ndarray | None = None) -> "Scene":
-        """The finite pixels of a (y, x, band) or (pixel, band) array, as they are: no cleaning, no scaling."""
+        """The finite pixels of a (y, x, band) or (pixel, band) array, neither cleaned nor scaled."""
         image = cube if cube.ndim == 3 else cube[:, None]
         valid = np.isfinite(image).all(axis=-1)
         return cls(image[valid].astype(np.float32), valid, is_image=cube.ndim == 3, wavelengths=wavelengths)

@@ -76,7 +76,7 @@ def _measured_pixels(
         some = sample[np.divmod(chosen, sample.shape[1])].take(bands, axis=1).astype(np.float64)
         some[np.isinf(some)] = np.nan
         some = some[np.fmax.reduce(some, axis=1) > 0]
-        fills = []
+        fills: list[int] = []
         for number, corner in enumerate(corners):
             if any(np.array_equal(corner, other, equal_nan=True) for other in corners[number + 1 :]):
                 others = some[~((some == corner) | np.isnan(corner)).all(axis=1)]

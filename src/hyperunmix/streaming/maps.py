@@ -62,7 +62,7 @@ def _stretch(colours: np.ndarray) -> np.ndarray:
 def _purest(
     abundances: np.ndarray, brightness: np.ndarray, residual: np.ndarray, sizes: np.ndarray
 ) -> np.ndarray:
-    """Many pixels are exactly pure, so the share is lowered by the misfit relative to the material's signal."""
+    """Many pixels are exactly pure, so a share is lowered by the pixel's relative misfit."""
     count, purest = abundances.shape[-1], []
     with np.errstate(divide="ignore", invalid="ignore"):
         misfit = (residual / brightness).ravel()

@@ -36,8 +36,8 @@ class Source:
         n_pixels, n_bands = int(np.prod(cube.shape[:-1])), cube.shape[-1]
         if not (1 <= n_bands <= MOST_BANDS and 1 <= n_pixels <= MOST_PIXELS):
             raise UnmixError(
-                f"the cube has {n_pixels} pixels and {n_bands} bands, and must have 1 to {MOST_PIXELS} and 1 to "
-                f"{MOST_BANDS}; check that its axes are (y, x, band) or (pixel, band)"
+                f"the cube has {n_pixels} pixels and {n_bands} bands, and must have 1 to {MOST_PIXELS} "
+                f"and 1 to {MOST_BANDS}; check that its axes are (y, x, band) or (pixel, band)"
             )
         if sample_size is None:
             sample_size = n_pixels if cube.size <= MOST_VALUES else SURVEY_PIXELS

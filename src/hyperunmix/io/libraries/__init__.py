@@ -57,7 +57,7 @@ def read_band_list(path: Path) -> Library:
             library = read_wavelengths_text(path)
         if library.centres is None:
             raise UnmixError(
-                "no complete list of wavelengths was found; give one for each band, one to a line"
+                "no complete list of wavelengths was found; give one a line for each band"
             )
     return library
 

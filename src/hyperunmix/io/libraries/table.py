@@ -69,7 +69,7 @@ def read_wavelength_list(text: str) -> Library:
 def _with_widths(library: Library, numbers: np.ndarray) -> Library:
     """The first column of a list of bands that is small beside the centres, and does not number them."""
     for column in numbers.T if library.centres is not None else ():
-        if ((column > 0) & (2 * column < library.centres)).all() and not headings.are_band_numbers(column):
+        if ((column > 0) & (3 * column < library.centres)).all() and not headings.are_band_numbers(column):
             library.widths = column
             break
     return library
