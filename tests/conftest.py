@@ -10,7 +10,7 @@ settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
 
-# Numba's cache misses an edit to a helper in another file, so the tests' cache is named after all the kernels.
+# Numba's cache misses an edit to a helper in another file, so this one is named after all the kernels.
 _kernels = b"".join(path.read_bytes() for path in sorted(ROOT.glob("src/hyperunmix/kernels/*.py")))
 os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache" / hashlib.sha256(_kernels).hexdigest()[:12])
 

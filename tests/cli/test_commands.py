@@ -37,7 +37,7 @@ def test_run_writes_what_the_api_returns(cli, tmp_path):
         "run a.npy -k 3 --method hg-nmf --set beta=2 --set full-bands=true --max-iter 9 --seed 1 -o out"
     )
     assert status == 0
-    assert "24 rows x 31 columns" in out
+    assert "24 x 31 pixels" in out
     assert "hg-nmf: done" in err
     assert {path.name for path in (tmp_path / "out").iterdir()} >= OUTPUTS
     saved, expected = hu.load("out"), hu.unmix(CUBE, 3, "hg-nmf", beta=2, full_bands=True, max_iter=9, seed=1)
@@ -48,7 +48,8 @@ def test_run_writes_what_the_api_returns(cli, tmp_path):
 def test_window_mask_wavelengths_and_exclusion(cli):
     np.savetxt("centres.txt", 400 + 10 * np.arange(40))
     np.save("mask.npy", np.eye(24, 31, dtype=np.uint8))
-    command = "run a.npy --window 2:20,:15 --mask mask.npy --wavelengths centres.txt --exclude 500-520,790-800 -qo out"
+    command = "run a.npy --window 2:20,:15 --mask mask.npy --wavelengths centres.txt -qo out"
+    command += " --exclude 500-520,790-800"
     assert cli(command) == (0, "", "")
     result = hu.load("out")
     assert result["abundances"].shape == (18, 15, 3)

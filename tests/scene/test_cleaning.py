@@ -131,3 +131,22 @@ def test_flags_exclusions_and_turning_cleaning_off():
 
 def test_a_fixed_scale_is_the_divisor():
     assert_allclose(scene_of(5000 * CUBE, scale=5000)[0].pixels, CUBE.reshape(-1, 60), rtol=1e-6)
+
+
+def test_bands_of_pure_noise_go_and_narrow_features_stay():
+    cube = CUBE.copy()
+    cube[..., 30:33] = np.random.default_rng(0).choice([0, 1.5], (40, 50, 3))
+    cube[..., 45] += 0.8 * ABUNDANCES[..., 0]
+    bands, valid = kept(cube)
+    assert bands == without(30, 31, 32)
+    assert valid.all()
+
+
+@pytest.mark.parametrize(
+    "file", ["hdf5/neon_ex.h5", "envi/ang20150422t163638_corr_v1e_img_4000-4010_550-560.hdr"]
+)
+def test_real_water_bands_go_without_their_flags(file, data):
+    cube = hu.open_cube(data / "formats" / file)
+    scene, source = scene_of(cube.drop_vars("good_band"))
+    assert scene.scale == pytest.approx(scene_of(cube)[0].scale, rel=0.1)
+    assert set(np.flatnonzero(cube["good_band"])) <= set(source.cleaning.bands)

@@ -16,6 +16,14 @@ _A_LIBRARY = 30  # among more spectra than this, a patchy one is left out and no
 _PIXELS_TO_COMPARE = 512
 
 
+def open_given(source: Any) -> xr.DataArray:
+    """`open_spectra`, with notes that cannot be taken for the cube's."""
+    spectra = open_spectra(source)
+    notes = spectra.attrs.get("notes", "").splitlines()
+    spectra.attrs["notes"] = "\n".join(f"In the spectra: {note[:1].lower()}{note[1:]}" for note in notes)
+    return spectra
+
+
 @dataclass
 class GivenSpectra:
     spectra: xr.DataArray  # on all the cube's bands
@@ -24,7 +32,7 @@ class GivenSpectra:
 
     @classmethod
     def open(cls, source: Any, cube: xr.DataArray) -> "GivenSpectra":
-        spectra = open_spectra(source)
+        spectra = open_given(source)
         given = cls(align(spectra, cube).assign_coords(row=("endmember", np.arange(len(spectra)))))
         given.spectra.encoding = spectra.encoding
         given.notes.append(given.spectra.attrs.get("notes"))

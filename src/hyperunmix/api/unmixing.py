@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from hyperunmix.api.given import GivenSpectra
+from hyperunmix.api.given import GivenSpectra, open_given
 from hyperunmix.api.record import as_result, input_files
 from hyperunmix.errors import UnmixError
 from hyperunmix.io.cubes import open_cube
-from hyperunmix.io.libraries import open_spectra
 from hyperunmix.methods import Method, build_method
 from hyperunmix.methods.auto import CountEstimate, estimate_count
 from hyperunmix.methods.base import Fit, Run
@@ -61,7 +60,7 @@ class Unmixing:
         run_options = {name: value for name, value in run_options.items() if value is not None}
         Run(**{name: value for name, value in run_options.items() if name not in ("init", "known")})
         built = build_method(method, others)
-        library = None if library is None else open_spectra(library)
+        library = None if library is None else open_given(library)
         request = cls(
             n_endmembers, built, CleaningOptions(clean, scale, exclude), run_options, library, n_cubes
         )

@@ -7,6 +7,7 @@ import xarray as xr
 
 from hyperunmix.io.georeference import georeference, placement_of
 from hyperunmix.report.findings import findings
+from hyperunmix.report.wording import counted
 from hyperunmix.result import material_names
 
 _MOST_MATERIALS = 15
@@ -14,12 +15,10 @@ _ENDINGS = {"converged": "converged", "max_iter": "reached the limit", "callback
 
 
 def describe_cube(cube: xr.DataArray) -> str:
-    pixels = (
-        f"{cube.shape[0]} rows x {cube.shape[1]} columns" if cube.ndim == 3 else f"{cube.shape[0]} spectra"
-    )
+    pixels = f"{cube.shape[0]} x {cube.shape[1]} pixels" if cube.ndim == 3 else f"{cube.shape[0]} spectra"
     centres = cube["wavelength"].values if "wavelength" in cube.coords else None
     span = "no wavelengths" if centres is None else f"{np.nanmin(centres):.5g} to {np.nanmax(centres):.5g} nm"
-    return f"{cube.attrs.get('source', 'cube')}: {pixels}, {cube.shape[-1]} bands, {span}"
+    return f"{cube.attrs.get('source', 'cube')}: {pixels}, {counted(cube.shape[-1], 'band')}, {span}"
 
 
 def describe_place(cube: xr.DataArray) -> str:
@@ -44,7 +43,7 @@ def describe_result(result: xr.Dataset) -> str:
     ending = _ENDINGS.get(attrs["stop_reason"]) if attrs["n_iter"] else None
     lines = [f"  {note}" for note in attrs["notes"].splitlines()]
     lines.append(
-        f"{attrs['method']}: {len(names)} materials"
+        f"{attrs['method']}: {counted(len(names), 'material')}"
         + f"; {ending} after {attrs['n_iter']} iterations" * bool(ending)
     )
     shown = np.sort(np.argsort(-shares)[:_MOST_MATERIALS])

@@ -8,7 +8,7 @@ import numba
 from numba.core import event
 
 # Not "nnan" or "ninf": those would remove the checks for missing values.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -9,6 +9,7 @@ import xarray as xr
 
 from hyperunmix.errors import UnmixError
 from hyperunmix.scene.cleaning import SUSPECT, Cleaning
+from hyperunmix.scene.swamped_bands import swamped_bands
 
 _PIXELS_TO_JUDGE = 1024
 _MANY_PIXELS, _MANY_SHARE = 4, 0.005
@@ -173,6 +174,12 @@ def survey(cube: xr.DataArray, sample: np.ndarray, corners: np.ndarray, options:
         raise UnmixError("the cube has no usable pixel: every one is missing, masked, zero or negative")
     empty, constant, level = _judge_bands(measured)
     leave_out("empty", kept[empty])
+    if options.clean:
+        live, centres = np.flatnonzero(~empty & ~constant), _coordinate(cube, "wavelength")
+        swamped = live[swamped_bands(measured[:, live], None if centres is None else centres[kept[live]])]
+        if swamped.size:
+            leave_out("swamped by noise", kept[swamped])
+            level = _judge_bands(np.delete(measured, swamped, axis=1))[2]
     level = level or float(np.nanmax(measured))
     cleaning = Cleaning(np.flatnonzero(keep), options.scale or level)
     if options.clean:

@@ -11,6 +11,8 @@ from hyperunmix.io.placement import Placement, crs_text
 
 DIMS = ("y", "x", "wavelength")
 
+_USUAL_WINDOWS_NM = ((1340, 1445), (1790, 1955))  # water vapour, for subsets that have lost the attributes
+
 
 def is_neon(name: str) -> bool:
     return name.endswith("Reflectance/Reflectance_Data")
@@ -20,7 +22,8 @@ def add_metadata(cube: StoredCube, container: Container, name: str) -> None:
     attrs, wavelengths = container.inherited(name), cube.bands.wavelengths
     cube.bands.unit = "nm"
     windows = [np.ravel(attrs[key]).astype(float) for key in attrs if key.startswith("Band_Window_")]
-    if windows and wavelengths is not None:
+    windows = windows or [np.array(window) for window in _USUAL_WINDOWS_NM]
+    if wavelengths is not None:
         absorbed = [(window.min() <= wavelengths) & (wavelengths <= window.max()) for window in windows]
         cube.bands.good = ~np.any(absorbed, axis=0)
     group = name.replace("Reflectance_Data", "Metadata/Coordinate_System/")
