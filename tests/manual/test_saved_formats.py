@@ -1,0 +1,32 @@
+"""Results saved by earlier releases open whole. The files under formats/ must never be rewritten."""
+
+from pathlib import Path
+
+import xarray as xr
+from numpy.testing import assert_allclose, assert_array_equal
+
+import hyperunmix as hu
+
+VERSION_1 = Path(__file__).parent / "formats" / "version-1.nc"
+
+
+def test_version_1_opens_whole():
+    result = hu.load(VERSION_1)
+    with xr.open_dataset(VERSION_1, engine="h5netcdf") as stored:
+        assert len(stored.data_vars) == 15
+        for name, variable in stored.variables.items():
+            assert_array_equal(result[name], variable, err_msg=name)
+    assert (result.method, result.seed, result.n_iter) == ("hg-nmf", 3, 5)
+    assert result["endmember"].values[0] == "water"
+    assert "UTM zone 33N" in result["spatial_ref"].attrs["crs_wkt"]
+    modelled = result["brightness"] * xr.dot(result["abundances"], result["endmembers"], dim="endmember")
+    misfit = (result["observed"].values - modelled.values) ** 2
+    assert_allclose(misfit.mean(axis=-1) ** 0.5, result["residual"], atol=1e-6)
+
+
+def test_version_1_can_be_saved_and_applied_again(tmp_path):
+    result = hu.load(VERSION_1)
+    hu.save(result, tmp_path)
+    assert hu.load(tmp_path).equals(result)
+    again = hu.apply(result["observed"].values, VERSION_1)
+    assert_array_equal(again["endmember"], result["endmember"])
