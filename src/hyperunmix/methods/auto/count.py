@@ -23,7 +23,8 @@ class CountEstimate:
 def _is_linear(scene: Scene, survey: Survey) -> bool:
     """Whether every direction above the noise is a material. Variation instead fades out over many."""
     n_faint = (survey.whitened[0][: survey.rank] < 2 * survey.ceiling).sum()
-    return bool(n_faint <= _MOST_FAINT) and linear_corners(scene, survey, survey.rank) is not None
+    corners = linear_corners(scene, survey, survey.rank) if n_faint <= _MOST_FAINT else None
+    return corners is not None and corners.is_plausible
 
 
 def estimate_count(scene: Scene, rng: np.random.Generator) -> CountEstimate:

@@ -15,11 +15,11 @@ _NEGLIGIBLE_NOISE = 0.002  # in the fractions
 _PIXELS_FOR_A_GAIN = 50  # fewer than this for each fitted gain would fit the noise
 
 
-def window_neighbours(scene: Scene) -> np.ndarray:
+def _window_neighbours(scene: Scene) -> np.ndarray:
     return scene.require_grid().neighbours(window_offsets(_WINDOW))
 
 
-def average_alike(
+def _average_alike(
     points: np.ndarray, neighbours: np.ndarray, limit: float | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each point's mean with the neighbours that only noise sets apart, and how many were averaged."""
@@ -32,10 +32,18 @@ def average_alike(
     return means, counts
 
 
+def averaged_if_smooth(scene: Scene, points: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """`_average_alike` of a scene's points; None if it has no grid, or neighbours are alike only by chance."""
+    if scene.grid is None:
+        return None
+    means, counts = _average_alike(points, _window_neighbours(scene))
+    return (means.astype(np.float64), counts) if counts.mean() > 2 else None
+
+
 def _corrections(points: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     """Side by side, the steps to the mean of the like neighbours and to the mean of the eight nearest."""
     nearest = np.ascontiguousarray(neighbours[:, :8])
-    means = average_alike(points, neighbours)[0], average_alike(points, nearest, np.inf)[0]
+    means = _average_alike(points, neighbours)[0], _average_alike(points, nearest, np.inf)[0]
     return np.hstack([mean - points for mean in means])
 
 
@@ -70,7 +78,7 @@ class DenoisedLeastSquares:
         projection, gains = (basis / noise[:, None]).astype(np.float32), None
         is_noisy = np.linalg.svd(factor, compute_uv=False)[-1] < 1 / _NEGLIGIBLE_NOISE
         if scene.grid is not None and is_noisy and kept.sum() >= 2 * len(factor) * _PIXELS_FOR_A_GAIN:
-            gains = _best_gains(scene.project(projection.T), window_neighbours(scene), kept)
+            gains = _best_gains(scene.project(projection.T), _window_neighbours(scene), kept)
         return cls(endmembers, projection, factor.T, sum_to_one, gains)
 
     @property
@@ -80,7 +88,7 @@ class DenoisedLeastSquares:
     def solve(self, scene: Scene) -> Fractions:
         points = scene.pixels @ self.projection
         if self.gains is not None and scene.grid is not None:
-            points = points + _corrections(points, window_neighbours(scene)) @ self.gains
+            points = points + _corrections(points, _window_neighbours(scene)) @ self.gains
         fit = NonNegativeFit(self.vertices, self.sum_to_one)
         shares = as_shares(fit.from_products(points @ self.vertices.T))
         return Fractions(shares.abundances, np.ones_like(shares.brightness)) if self.sum_to_one else shares

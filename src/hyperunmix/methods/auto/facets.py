@@ -13,7 +13,8 @@ from hyperunmix.methods.auto.simplex import Cloud
 
 _STEP = 0.05
 _DISTANCES = np.arange(-6, 8, _STEP)
-_CROWDING = 1.5  # times the density of evenly spread pixels
+_CROWDING = 1.2  # times the density of evenly spread pixels
+_MOST_STRAYS = 0.008  # of the points outside, may lie beyond three deviations: thrice what noise gives
 _STEEPEST_SCORE = 4.0  # so that no single stray pixel can turn a facet
 
 
@@ -74,8 +75,15 @@ def settle_on_crowds(cloud: Cloud, facets: np.ndarray) -> np.ndarray:
     """`facets`, with each one that a crowd of points lies on fitted to that crowd."""
     settled = facets.copy()
     for which, blur in enumerate(cloud.blur(facets)):
-        even_density = cloud.weights.sum() * (len(facets) - 1) * blur
+        # Evenly spread pixels thin out exponentially from a facet. This is their peak, blurred by the noise.
+        rate = (len(facets) - 1) * blur
+        even_density = cloud.weights.sum() * rate / (1 + 2.2 * rate)
         start = _crowd(cloud.points @ facets[:, which] / blur, cloud.weights, even_density)
-        if start is not None:
-            settled[:, which] = _settle(cloud, facets, which, start)
+        if start is None:
+            continue
+        facet = _settle(cloud, facets, which, start)
+        distances = cloud.points @ facet / cloud.deviations / cloud.blur(facet)
+        # A crowd with a long tail outside it is a common mixture, and no edge.
+        if cloud.weights @ (distances < -3) < _MOST_STRAYS * (cloud.weights @ (distances < 0)) + 3:
+            settled[:, which] = facet
     return cloud.normalised(settled)

@@ -1,20 +1,23 @@
 """Endmembers of a scene that is a linear mixture plus noise: the corners of the simplex that it fills."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from hyperunmix.extraction.nfindr import largest_simplex
-from hyperunmix.methods.auto.denoising import average_alike, window_neighbours
+from hyperunmix.inversion.least_squares import nnls
+from hyperunmix.methods.auto.denoising import averaged_if_smooth
 from hyperunmix.methods.auto.facets import settle_on_crowds
+from hyperunmix.methods.auto.frames import Frame, frames
 from hyperunmix.methods.auto.resampling import stability
 from hyperunmix.methods.auto.simplex import Cloud, enclose
-from hyperunmix.methods.auto.survey import Survey, principal
+from hyperunmix.methods.auto.survey import Survey
 from hyperunmix.scene import Scene
+from hyperunmix.spectra.angles import spectral_angles
 
+_SAME_GUESS = 2.0  # times a corner's stability
 _MOST_POINTS = 12_000
-_MOST_BLUR = 0.25  # in the fractions; beyond it, noise hides a facet
 _PIXELS_FOR_A_FACET = 10
 # A simplex forced round a scene that is not linear gives itself away by a corner that is no spectrum,
 _MOST_NEGATIVE = 0.05  # of its length
@@ -22,48 +25,10 @@ _MOST_NEGATIVE = 0.05  # of its length
 _LEAST_REACH = 0.3
 
 
-@dataclass(frozen=True)
-class Corners:
-    spectra: np.ndarray
-    is_evenly_lit: bool
-    stability: Callable[[np.random.Generator], np.ndarray]
-
-
-@dataclass(frozen=True)
-class _Frame:
-    """`count` coordinates with unit noise. In an evenly lit scene the last is a constant, 1."""
-
-    axes: np.ndarray  # (direction, band), for pixels divided by `noise`
-    origin: np.ndarray | None
-    noise: np.ndarray
-
-    @classmethod
-    def of(cls, survey: Survey, count: int) -> "_Frame":
-        powers, directions = survey.whitened
-        misfit = powers[count] if powers[count] > survey.ceiling else max(powers[count:].mean(), 0.25)
-        noise = survey.noise * np.sqrt(misfit)
-        mean = directions[:count] @ (survey.mean / survey.noise)
-        spreads, axes = principal(np.diag(powers[:count]) - np.outer(mean, mean))
-        if spreads[-1] > max(misfit, survey.ceiling):
-            return cls(directions[:count], None, noise)
-        return cls(axes[:-1] @ directions[:count], survey.mean, noise)
-
-    def coordinates(self, scene: Scene) -> np.ndarray:
-        projection = self.axes / self.noise
-        return scene.project(projection) - (0 if self.origin is None else projection @ self.origin)
-
-    def spectra(self, vertices: np.ndarray) -> np.ndarray:
-        basis = self.axes * self.noise
-        return vertices @ (basis if self.origin is None else np.vstack([basis, self.origin]))
-
-
-def _cloud(scene: Scene, survey: Survey, frame: _Frame) -> tuple[Cloud, np.ndarray, np.ndarray]:
+def _cloud(scene: Scene, survey: Survey, frame: Frame) -> tuple[Cloud, np.ndarray, np.ndarray]:
     """The denoised pixels in their flat, with each one's number in the scene and its brightness."""
-    points, averaged = frame.coordinates(scene), np.ones(scene.n_pixels)
-    if scene.grid is not None:
-        means, counts = average_alike(points, window_neighbours(scene))
-        if counts.mean() > 2:  # otherwise neighbours are alike only by chance
-            points, averaged = means.astype(np.float64), counts
+    points = frame.coordinates(scene)
+    points, averaged = averaged_if_smooth(scene, points) or (points, np.ones(len(points)))
     noise = np.ones(points.shape[1])
     if frame.origin is None:
         mean = points[survey.kept].mean(axis=0, dtype=np.float64)
@@ -105,41 +70,86 @@ def _extreme_points(cloud: Cloud) -> np.ndarray:
     return cloud.points[chosen]
 
 
-def _is_plausible(spectra: np.ndarray, fractions: np.ndarray, noise: np.ndarray) -> bool:
-    negative = np.linalg.norm(np.minimum(spectra + noise / 2, 0), axis=1)
-    is_physical = np.all(negative <= _MOST_NEGATIVE * np.linalg.norm(spectra, axis=1))
-    return bool(
-        is_physical and np.all(spectra.max(axis=1) > 0) and fractions.max(axis=0).min() > _LEAST_REACH
-    )
+def _purest(fractions: np.ndarray) -> list[int]:
+    """For each material, the point that has most of it and is not another's."""
+    chosen: list[int] = []
+    for column in fractions.T.copy():
+        column[chosen] = -np.inf
+        chosen.append(int(column.argmax()))
+    return chosen
 
 
-def linear_corners(scene: Scene, survey: Survey, count: int) -> Corners | None:
-    """None if the scene is too small or noisy for `count` facets, or if the corners make no sense."""
-    if not 2 <= count < scene.n_bands or survey.n_pixels < _PIXELS_FOR_A_FACET * count:
-        return None
-    frame = _Frame.of(survey, count)
-    whole, numbers, brightness = _cloud(scene, survey, frame)
-    cloud, chosen = _thinned(whole)
+@dataclass(frozen=True)
+class Corners:
+    """A simplex fitted in one frame."""
+
+    scene: Scene
+    frame: Frame
+    cloud: Cloud
+    numbers: np.ndarray  # of the cloud's points, in the scene
+    brightness: np.ndarray  # of the same
+    enclosing: np.ndarray
+    facets: np.ndarray
+
+    @property
+    def is_evenly_lit(self) -> bool:
+        return self.frame.origin is not None
+
+    @cached_property
+    def is_plausible(self) -> bool:
+        spectra = self.frame.spectra(np.linalg.inv(self.facets))
+        negative = np.linalg.norm(np.minimum(spectra + self.frame.noise / 2, 0), axis=1)
+        is_spectrum = (negative <= _MOST_NEGATIVE * np.linalg.norm(spectra, axis=1)) & (
+            spectra.max(axis=1) > 0
+        )
+        reach = (self.cloud.points @ self.facets).max(axis=0)
+        return bool(np.all(is_spectrum & (reach > _LEAST_REACH)))
+
+    def _refit(self, pixel_weights: np.ndarray) -> np.ndarray:
+        cloud = replace(self.cloud, weights=self.cloud.weights * pixel_weights[self.numbers])
+        return self.frame.spectra(
+            np.linalg.inv(settle_on_crowds(cloud, enclose(cloud, self.enclosing, 0, 2)))
+        )
+
+    def endmembers(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The spectra and their stability. A corner's purest pixel replaces it if that is as good a guess."""
+        points, vertices = self.cloud.points, np.linalg.inv(self.facets)
+        spread = stability(self.scene, self.frame.spectra(vertices), self._refit, rng)
+        purest = points[_purest(points @ self.facets)]
+        gaps = np.diag(spectral_angles(self.frame.spectra(vertices), self.frame.spectra(purest)))
+        if self.is_plausible:
+            vertices = np.where((gaps < _SAME_GUESS * spread)[:, None], purest, vertices)
+        else:
+            vertices, spread = purest, np.maximum(spread, np.median(gaps))
+        amounts = nnls(points, vertices) * self.brightness[:, None]
+        precision = np.linalg.pinv((amounts.T * self.cloud.weights) @ amounts)
+        spectra = self.frame.spectra(vertices)
+        # Resampling inside the flat cannot see the error of the flat itself, which is that of a regression.
+        off_flat = np.diag(precision) * (self.frame.noise @ self.frame.noise) / (spectra**2).sum(axis=1)
+        if not self.is_evenly_lit:  # scaled so that brightness is as near 1 as it can be: fractions are areas
+            spectra /= np.maximum(precision @ (self.cloud.weights @ amounts), 0.01)[:, None]
+        return spectra, np.sqrt(spread**2 + off_flat)
+
+
+def _corners(scene: Scene, survey: Survey, frame: Frame) -> Corners | None:
+    cloud, numbers, brightness = _cloud(scene, survey, frame)
+    cloud, chosen = _thinned(cloud)
     start = _extreme_points(cloud)
-    if np.linalg.matrix_rank(start, rtol=1e-7) < count or cloud.blur(np.linalg.inv(start)).max() > _MOST_BLUR:
+    if np.linalg.matrix_rank(start, rtol=1e-7) < len(start):
         return None
     enclosing = enclose(cloud, np.linalg.inv(start))
     facets = settle_on_crowds(cloud, enclosing)
-    spectra, fractions = frame.spectra(np.linalg.inv(facets)), whole.points @ facets
-    if not _is_plausible(spectra, fractions, survey.noise):
+    return Corners(scene, frame, cloud, numbers[chosen], brightness[chosen], enclosing, facets)
+
+
+def linear_corners(scene: Scene, survey: Survey, count: int) -> Corners | None:
+    """The first plausible simplex, or failing that the first; None if the scene is too small for one."""
+    if not 2 <= count < scene.n_bands or survey.n_pixels < _PIXELS_FOR_A_FACET * count:
         return None
-    amounts = np.maximum(fractions, 0) * brightness[:, None]
-    precision = np.linalg.pinv(amounts.T @ amounts)
-    # Scaled so that brightness is as near 1 as it can be, which makes the fractions areas.
-    scales = np.maximum(precision @ amounts.sum(axis=0), 0.01) if frame.origin is None else np.ones(count)
-
-    def refit(weights: np.ndarray) -> np.ndarray:
-        resampled = replace(cloud, weights=cloud.weights * weights[numbers[chosen]])
-        return frame.spectra(np.linalg.inv(settle_on_crowds(resampled, enclose(resampled, enclosing, 0, 2))))
-
-    def spread(rng: np.random.Generator) -> np.ndarray:
-        # Resampling inside the flat cannot see the error of the flat itself, which is that of a regression.
-        off_flat = np.diag(precision) * (frame.noise @ frame.noise) / (spectra**2).sum(axis=1)
-        return np.sqrt(stability(scene, spectra, refit, rng) ** 2 + off_flat)
-
-    return Corners(spectra / scales[:, None], frame.origin is not None, spread)
+    first = None
+    for frame in frames(scene, survey, count):
+        corners = _corners(scene, survey, frame)
+        if corners and corners.is_plausible:
+            return corners
+        first = first or corners
+    return first

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hyperunmix.inversion.least_squares import LeastSquares
+from hyperunmix.methods.auto.cells import unit
 from hyperunmix.methods.auto.denoising import DenoisedLeastSquares
 from hyperunmix.methods.auto.linear import linear_corners
 from hyperunmix.methods.auto.survey import Survey, survey_of
@@ -13,7 +14,8 @@ from hyperunmix.methods.base import Fit, Method, Run
 from hyperunmix.scene import Scene
 from hyperunmix.spectra.angles import spectral_angles
 
-_SAME_SHAPE, _SAME_SCALE = 0.05, 0.02  # radians, and a ratio's distance from 1
+_ABSENT = 0.02  # radians from the scene's signal
+_SAME_SCALE = 0.02
 _SHARP_DROP, _MOST_SPILL = 4.0, 2.0  # in deviations of the strongest direction left out
 
 
@@ -36,27 +38,31 @@ def _lacks_pure_pixels(scene: Scene, survey: Survey, typical: np.ndarray) -> boo
     return bool(np.mean(spill**2) > _MOST_SPILL**2 * max(survey.whitened[0][len(typical)], 1))
 
 
-def _known_first(spectra: np.ndarray, known: np.ndarray) -> list[int] | None:
-    """The order of `spectra` that pairs the first with `known`, if each of those has its own match."""
-    if not len(known):
-        return list(range(len(spectra)))
-    angles = spectral_angles(known, spectra)
-    matches = angles.argmin(axis=1).tolist()
-    if len(set(matches)) < len(known) or angles.min(axis=1).max() > _SAME_SHAPE:
-        return None
-    return matches + [row for row in range(len(spectra)) if row not in matches]
+def _count_in_scene(survey: Survey, count: int, known: np.ndarray) -> int:
+    """`count`, less the known materials of which the scene has no trace."""
+    white, signal = unit(known / survey.noise), survey.whitened[1][: survey.rank]
+    n_absent = (np.linalg.norm(white - white @ signal.T @ signal, axis=1) > _ABSENT).sum()
+    return int(min(count, max(count - n_absent, survey.rank)))
 
 
 def _linear_fit(scene: Scene, survey: Survey, count: int, known: np.ndarray, run: Run) -> Fit | None:
-    corners = linear_corners(scene, survey, count)
-    if corners is None or (order := _known_first(corners.spectra, known)) is None:
+    corners = linear_corners(scene, survey, _count_in_scene(survey, count, known))
+    # Where noise hides a direction, no simplex can be plausible, and the purest pixels are the best guess.
+    if corners is None or not (corners.is_plausible or survey.rank < len(corners.facets)):
         return None
-    spectra, stability = np.maximum(corners.spectra[order], 0), corners.stability(run.rng)[order]
-    ratios = np.linalg.norm(known, axis=1) / np.linalg.norm(spectra[: len(known)], axis=1)
-    sum_to_one = corners.is_evenly_lit and bool(np.all(np.abs(ratios - 1) < _SAME_SCALE))
-    spectra[: len(known)], stability[: len(known)] = known, 0
+    spectra, stability = corners.endmembers(run.rng)
+    free, sum_to_one = list(range(len(spectra))), corners.is_evenly_lit
+    angles = spectral_angles(known, spectra)
+    while len(free) > count - len(known):  # each known spectrum takes the place of the one most like it
+        given, found = np.unravel_index(angles.argmin(), angles.shape)
+        angles[given] = angles[:, found] = np.inf
+        free.remove(found)
+        sum_to_one &= bool(
+            abs(np.linalg.norm(known[given]) / np.linalg.norm(spectra[found]) - 1) < _SAME_SCALE
+        )
+    spectra = np.vstack([known, np.maximum(spectra[free], 0)])
     solver = DenoisedLeastSquares.fitted(scene, survey.kept, spectra, survey.noise, sum_to_one)
-    return Fit(spectra, solver, stability=stability)
+    return Fit(spectra, solver, stability=np.append(np.zeros(len(known)), stability[free]))
 
 
 def _varying_fit(scene: Scene, survey: Survey, count: int, known: np.ndarray, run: Run) -> Fit:

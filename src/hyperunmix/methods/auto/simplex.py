@@ -9,8 +9,8 @@ import numpy as np
 
 # Mean square, in noise variances, of the excursions beyond a facet that evenly spread pixels reach up to.
 _EDGE_EXCURSION = 2 / 3
-# The inward pull that those pixels balance. A stronger one would cut off the corners of rare materials.
-_MOST_PULL = 0.3
+# Twice the inward pull that those pixels balance. A stronger one would cut off the corners of rare materials.
+_MOST_PULL = 0.6
 _FEW_PIXELS = 6
 
 
