@@ -38,20 +38,79 @@ def _solve_on(
     return multiplier
 
 
+@inlined
+def _tabulate(gram: np.ndarray, members: int, sum_to_one: bool, work: np.ndarray, table: np.ndarray) -> None:
+    """The affine map from a target to the amounts on one support, and to the slopes off it.
+
+    `members` has a bit for each material of the support. The last row of `table` is the constant.
+    """
+    count = gram.shape[0]
+    support, target, size = np.empty(count, np.int64), np.zeros(count + 1), 0
+    for material in range(count):
+        support[size] = material
+        size += (members >> material) & 1
+    for row in range(count, -1, -1):
+        target[row] = 1.0
+        multiplier = _solve_on(gram, target, support, size, sum_to_one, work)
+        for material in range(count):
+            slope = multiplier - target[material]
+            for i in range(size):
+                slope += gram[material, support[i]] * work[-1, i]
+            table[row, material] = slope
+        for i in range(size):
+            table[row, support[i]] = work[-1, i]
+        for material in range(count if row < count else 0):
+            table[row, material] -= table[count, material]
+        target[row] = 0.0
+
+
+@kernel
+def _pivot(gram: np.ndarray, targets: np.ndarray, sum_to_one: bool, amounts: np.ndarray) -> np.ndarray:
+    """Swap every material whose amount or slope is negative, until none is. Each support's map is made
+    once, when first met. Swapping can cycle, so the rows left unsolved are returned."""
+    count = gram.shape[0]
+    tables, is_made = np.empty((1 << count, count + 1, count)), np.zeros(1 << count, np.bool_)
+    work, values = np.empty((count + 3, count)), np.empty(count)
+    unsolved, n_unsolved = np.empty(len(targets), np.int64), 0
+    for pixel in range(len(targets)):
+        members, wrong = (1 << count) - 1, 0
+        for _ in range(count + 2):
+            if not is_made[members]:
+                _tabulate(gram, members, sum_to_one, work, tables[members])
+                is_made[members] = True
+            wrong = 0
+            for material in range(count):
+                value = tables[np.uint64(members), np.uint64(count), material]
+                for row in range(count):
+                    value += targets[pixel, row] * tables[np.uint64(members), row, material]
+                values[material] = value
+                wrong |= np.int64(not value >= 0.0) << material
+            if not wrong:
+                break
+            members ^= wrong
+        unsolved[n_unsolved] = pixel
+        n_unsolved += wrong != 0
+        for material in range(0 if wrong else count):
+            amounts[pixel, material] = values[material] * ((members >> material) & 1)
+    return unsolved[:n_unsolved]
+
+
 @kernel
 def active_set(
     gram: np.ndarray, targets: np.ndarray, sum_to_one: bool, start_full: bool, amounts: np.ndarray
 ) -> None:
     """Minimise a'Ga/2 - a't over a >= 0 for each row t of `targets`, into zeroed `amounts`.
 
-    From the first support, every negative entry is dropped at once until a point is feasible, which
-    is usually the answer. Lawson and Hanson's steps, which cannot cycle, finish from there.
+    With few materials and many rows, tabulated pivoting solves nearly all of them. For the rest, every
+    negative entry is dropped at once until a point is feasible, which is usually the answer. Lawson and
+    Hanson's steps, which cannot cycle, finish from there.
     """
     count = gram.shape[0]
     work = np.empty((count + 3, count))
     support = np.empty(count, np.int64)
     trial = count + 2
-    for pixel in range(targets.shape[0]):
+    is_repetitive = start_full and count <= 12 and len(targets) >= 4 << count
+    for pixel in _pivot(gram, targets, sum_to_one, amounts) if is_repetitive else np.arange(len(targets)):
         target, amount = targets[pixel], amounts[pixel]
         tolerance, size = 0.0, count if start_full else 1
         for material in range(count):
