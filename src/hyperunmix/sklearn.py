@@ -47,14 +47,14 @@ class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> "Unmixer":
-        least = self.n_endmembers if isinstance(self.n_endmembers, int) else 1
+        least = self.n_endmembers if isinstance(self.n_endmembers, int | np.integer) else 1
         X = validate_data(self, X, dtype=_FLOATS, ensure_min_samples=least, ensure_min_features=least)
         if self.image_shape is not None:
             if np.prod(self.image_shape) != len(X):
                 raise UnmixError(f"image_shape {self.image_shape} does not hold the {len(X)} rows of X")
             X = X.reshape(*self.image_shape, -1)
         seed = self.random_state
-        seed = seed if isinstance(seed, int) else check_random_state(seed).randint(2**31 - 1)
+        seed = seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31 - 1)
         options: dict[str, Any] = {"seed": seed, **(self.parameters or {})}
         unmixing = Unmixing.of(1, self.n_endmembers, self.method, **options)
         unmixing.add(X)

@@ -94,3 +94,36 @@ def test_two_weightings_are_refused_by_name():
 
     with pytest.raises(hu.UnmixError, match="BandWeights and PixelWeights"):
         hu.unmix(CUBE, 3, Both)
+
+
+@pytest.mark.parametrize("name", ["nmf", "mvc-nmf"])
+def test_iterates_can_be_kept(name):
+    seen = []
+    hu.unmix(CUBE, 3, name, max_iter=3, callback=seen.append)
+    assert not np.array_equal(seen[0].abundances, seen[-1].abundances)
+
+
+def test_a_known_spectrum_replaces_its_like_in_the_start():
+    result = hu.unmix(CUBE, method="nmf", init=ENDMEMBERS, known=1.02 * ENDMEMBERS[2:], max_iter=20)
+    assert_allclose(result["endmembers"], ENDMEMBERS[[2, 0, 1]], atol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"init": ENDMEMBERS[[0, 1, 0]]}, "repeats a spectrum"),
+        ({"callback": 3}, "callback must be"),
+        ({"delta": 1e200}, "delta must be at most"),
+        ({"delta": np.nan}, "delta must be"),
+        ({"sigma1": 1e-50}, "sigma1 must be at least"),
+    ],
+)
+def test_unusable_options_are_refused(options, message):
+    with pytest.raises(hu.UnmixError, match=message):
+        hu.unmix(CUBE, 3, "assc-wrnmf", **options)
+
+
+@pytest.mark.parametrize("name", ["vca", "nfindr"])
+def test_a_single_material_is_typical_and_not_the_first_pixel(name):
+    cube = np.linspace(0.2, 1, 101)[:, None] * ENDMEMBERS[0]
+    assert_allclose(hu.unmix(cube, 1, name)["endmembers"][0], cube.mean(axis=0), rtol=1e-4)

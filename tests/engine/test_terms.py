@@ -106,3 +106,19 @@ def test_sparse_products_match_scipy(n, count, banded, boolean, seed):
     source[:] = rng.random((n, count))
     SparseProduct(sparse.csr_array(dense), scale).multiply(source, out)
     assert_allclose(out, scale[:, None] * (dense @ source), atol=1e-5)
+
+
+def test_unscaled_counts_still_have_neighbours():
+    average = averages.adaptive_average(Scene.from_array(1e5 * planted().cube))
+    assert not average.diagonal().any()
+
+
+def test_repeated_spectra_stay_out_of_the_tree_and_link_to_each_other():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(0, 3, 600)
+    scene = Scene.from_array(rng.random((3, 8))[labels])
+    assert np.count_nonzero(~graphs._surplus_copies(scene.pixels, 6)) == 3 * 6
+    links = graphs.spectral_graph(scene, 5, 3).adjacency.tocoo()
+    assert (labels[links.row] == labels[links.col]).all()
+    assert (links.row != links.col).all()
+    assert np.bincount(links.row).min() >= 5

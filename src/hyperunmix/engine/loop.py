@@ -8,6 +8,22 @@ from hyperunmix import progress
 from hyperunmix.engine.stopping import Monitor
 from hyperunmix.errors import UnmixError
 from hyperunmix.terms import AbundancePenalty, EndmemberPenalty, State, Term, Weighting
+from hyperunmix.terms.contract import Penalty
+
+
+def _add_and_vet(term: Penalty, buffers: tuple[np.ndarray, np.ndarray], state: State) -> None:
+    """A term's first call: the steps would clamp what it gets wrong, and say nothing."""
+    name, value = type(term).__name__, term.add_to(*buffers, state)
+    if value is None or np.ndim(value):
+        raise UnmixError(f"{name}.add_to must return the term's value, as one number")
+    for buffer in buffers:
+        least, most = buffer.min(), buffer.max()
+        if not np.isfinite([least, most, value]).all():
+            raise UnmixError(f"{name} is not finite at the start; check its weights and its formula")
+        if least < 0 and state.endmembers.min() >= 0:  # known spectra may dip below zero
+            raise UnmixError(
+                f"{name} added negative values; its weight, pull and push must all be at least 0"
+            )
 
 
 def minimise(
@@ -19,6 +35,8 @@ def minimise(
     objective_factor: float = 1.0,
 ) -> None:
     """Advance `state` until `monitor` stops it: refresh the lagged weights, step E, then step A."""
+    if not isinstance(terms, Sequence):
+        raise UnmixError(f"a method's terms must be a list, not {type(terms).__name__}")
     on_abundances = [term for term in terms if isinstance(term, AbundancePenalty)]
     on_endmembers = [term for term in terms if isinstance(term, EndmemberPenalty)]
     weightings = [term for term in terms if isinstance(term, Weighting)]
@@ -34,18 +52,24 @@ def minimise(
         """The objective, with the gradients for the next iteration as a by-product."""
         for term in terms:
             term.refresh(state)
-        value = weightings[0].misfit(state) if weightings else float(np.add.reduce(state.band_residuals)) / 2
+        # Each as a float: one float32 value would round the sum, and so end the run early.
+        value = float(weightings[0].misfit(state) if weightings else np.add.reduce(state.band_residuals) / 2)
         for term in on_endmembers:
-            value += term.add_to(*for_endmembers, state)
+            value += float(term.add_to(*for_endmembers, state))
         for term in on_abundances:
-            value += term.add_to(*for_abundances, state)
+            value += float(term.add_to(*for_abundances, state))
         return objective_factor * (value + delta**2 / 2 * state.sum_misfit)
 
-    evaluate()
+    for term in terms:
+        term.refresh(state)
+    for penalties, buffers in ((on_endmembers, for_endmembers), (on_abundances, for_abundances)):
+        for penalty in penalties:
+            _add_and_vet(penalty, buffers, state)
+    endmembers, abundances = state.endmembers, state.abundances
     with progress.task(label, monitor.max_iter) as advance:
         while True:
             state.step_endmembers(*for_endmembers)
             state.step_abundances(*for_abundances, delta)
             advance(1)
-            if monitor.is_done(evaluate(), state.endmembers, state.abundances, state.scene.scale):
+            if monitor.is_done(evaluate(), endmembers, abundances, state.scene.scale):
                 return

@@ -10,7 +10,7 @@ from hyperunmix.errors import UnmixError
 
 @dataclass(frozen=True)
 class Iterate:
-    """What a callback sees after each iteration. Copy the arrays to keep them."""
+    """What a callback sees after each iteration. The arrays are its own to keep."""
 
     iteration: int
     objective: float
@@ -40,7 +40,9 @@ class Monitor:
         iteration = len(self.objective)
         is_calm = abs(previous - value) < self.tol * (1.0 if self.absolute else abs(value))
         self._calm_iterations = self._calm_iterations + 1 if is_calm else 0
-        if self.callback and self.callback(Iterate(iteration, value, endmembers * scale, abundances)):
+        if self.callback and self.callback(
+            Iterate(iteration, value, endmembers * scale, np.array(abundances))
+        ):
             self.stop_reason = "callback"
         elif self._calm_iterations >= (1 if self.absolute else 10):
             self.stop_reason = "converged"

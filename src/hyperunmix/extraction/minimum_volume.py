@@ -46,7 +46,8 @@ class VolumeFit:
         cross = augmented[:, :-1] @ self.basis
 
         def cost(endmembers: np.ndarray) -> float:
-            volume = self.tau * np.linalg.det(self._simplex(endmembers)) ** 2
+            with np.errstate(over="ignore"):  # a step too long is infinitely costly, and is shortened
+                volume = self.tau * np.linalg.det(self._simplex(endmembers)) ** 2
             return float(np.vdot(endmembers, gram @ endmembers - 2 * cross) + volume) / 2
 
         value, longest = cost(self.endmembers), 1 / np.linalg.norm(gram, 2)

@@ -49,6 +49,8 @@ class VertexSearch:
 
     def vertices(self, rng: np.random.Generator, projection: Projection) -> list[int]:
         """Pixel numbers of the vertices that were not known."""
+        if self.count == 1 and not len(self.known):  # all pixels project to one point: take a typical one
+            return [int(np.abs(self._linear[:, 0] - self.basis[0] @ self.hull.mean).argmin())]
         points = self._affine if projection == "affine" else self._projective
         pixels, found = points[: self.scene.n_pixels], list(points[self.scene.n_pixels :])
         chosen: list[int] = []

@@ -29,9 +29,11 @@ class AsscWrnmf(WeightedResidual):
     Spatial-Spectral Constraint", Journal of Signal Processing 41(3), 2025, doi 10.12466/xhcl.2025.03.013.
     As published: the terms, the order of the steps, both stopping rules and the parameters' values.
     Our reading: every equation, rebuilt from the paper's prose; least certain are the similarity's decay
-    with distance and lambda2's formula. Neighbours are sought in a window, the centre aside. lambda1,
-    lambda2, mu and tol are stated for 128 x 128 pixels and follow the scene's size unless size_normalised
-    is false.
+    with distance and lambda2's formula. Neighbours are sought in a window, the centre aside. Q's estimate
+    takes 50 iterations. The smoothness gradient is split by sign, to keep E positive. The objective that tol
+    watches includes the sum-to-one row. The paper gives mu as both 30 and 20, and one sigma for the two.
+    lambda1, lambda2, mu and tol are taken to be for its 128 x 128 pixels, and follow the scene's size unless
+    size_normalised is false.
     """
 
     name = "assc-wrnmf"

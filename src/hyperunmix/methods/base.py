@@ -29,6 +29,8 @@ class Run:
     def __post_init__(self) -> None:
         check_value("max_iter", self.max_iter, int | None)
         check_value("tol", self.tol, float | None)
+        if self.callback is not None and not callable(self.callback):
+            raise UnmixError(f"callback must be a function of one Iterate, not {self.callback!r}")
         if not isinstance(self.seed, int | np.integer) or not 0 <= self.seed < 2**63:
             raise UnmixError(f"seed must be a whole number of at least 0, not {self.seed!r}")
         object.__setattr__(self, "rng", np.random.default_rng(self.seed))

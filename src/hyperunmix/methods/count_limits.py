@@ -25,6 +25,7 @@ def _rank(scene: Scene, wanted: int) -> int:
 
 def check_count_fits(count: int, scene: Scene, n_known: int) -> None:
     """Known spectra need not occur in the scene; each of the others needs a dimension of it."""
+    check_count(count)
     for limit, what in ((scene.n_bands, "usable bands"), (scene.n_pixels + n_known, "usable pixels")):
         if count > limit:
             raise UnmixError(f"cannot find {count} endmembers in a cube with {limit} {what}; ask for fewer")

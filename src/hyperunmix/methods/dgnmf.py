@@ -14,8 +14,8 @@ class Dgnmf(Glnmf):
     S is the Laplacian of a heat-kernel graph on each pixel's window.
 
     Tong, Zhou, Bai and Gao, "Dual Graph Regularized NMF for Hyperspectral Unmixing", DICTA 2014.
-    As published: L1/2 sparsity with one spectral and one spatial graph on the pixels.
-    Our reading: both graphs' kernels, the window and the weights.
+    As published: sparse NMF with one spectral and one spatial graph on the pixels.
+    Our reading: the objective's form, both graphs' kernels, the window and the weights.
     """
 
     name = "dgnmf"

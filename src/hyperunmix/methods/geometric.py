@@ -31,7 +31,7 @@ class Vca(Method):
 
     Nascimento and Bioucas-Dias, "Vertex Component Analysis: A Fast Algorithm to Unmix Hyperspectral
     Data", IEEE TGRS 43(4), 2005.
-    As published: all of it, with the projection chosen by the estimated SNR ("snr").
+    As published: all of it, after public implementations, with the projection chosen by the SNR ("snr").
     Our reading: negative values are set to 0. "best", the other methods' start, takes the best fit of
     several draws over both projections.
     """
@@ -59,7 +59,7 @@ class Nfindr(Method):
 
     Winter, "N-FINDR: An Algorithm for Fast Autonomous Spectral End-member Determination in Hyperspectral
     Data", Proc. SPIE 3753, 1999.
-    As published: the criterion, and swapping one vertex at a time.
+    As published: the criterion, and swapping one vertex at a time, after public implementations.
     Our reading: it starts from VCA's pixels and sweeps until nothing changes; negative values are set to 0.
     """
 
@@ -79,7 +79,8 @@ class Sisal(Method):
 
     Bioucas-Dias, "A Variable Splitting Augmented Lagrangian Approach to Linear Spectral Unmixing",
     WHISPERS 2009, arXiv:0904.4635.
-    As published: the objective, the tangent steps solved by ADMM, the whitening and the 80 steps.
+    As published: the objective, the tangent steps solved by ADMM, the whitening and the 80 steps, after
+    public implementations.
     Our reading: ADMM's settings; negative values are set to 0. By default tau is 50 * count / pixels, which
     leaves a few per cent of any scene outside each face; the author's default is 1.
     """

@@ -12,7 +12,8 @@ class L12Nmf(Multiplicative):
 
     Qian, Jia, Zhou and Robles-Kelly, "Hyperspectral Unmixing via L1/2 Sparsity-Constrained Nonnegative
     Matrix Factorization", IEEE TGRS 49(11), 2011.
-    As published: the objective, the updates, the 1e-4 cut-off, and the weight taken from the data.
+    As published: the objective, the updates, the 1e-4 cut-off, and the weight taken from the data, as the
+    hypergraph paper restates them.
     Our reading: the stopping rule.
     """
 

@@ -24,9 +24,9 @@ class MvcNmf(Method):
 
     Miao and Qi, "Endmember Extraction From Highly Mixed Data Using Minimum Volume Constrained Nonnegative
     Matrix Factorization", IEEE TGRS 45(3), 2007.
-    As published: the objective, delta, the 150 rounds and the data's projection, after the authors' code.
-    Our reading: A is solved exactly; the stopping rule. tau is stated for 58 x 58 pixels and grows with
-    the scene unless size_normalised is false.
+    As published: the objective, tau, delta, the 150 rounds and the data's projection, in the authors' code.
+    Our reading: A is solved exactly; E takes 20 steps a round, not up to 100; the stopping rule. tau is taken
+    to be for that code's 58 x 58 pixels, and grows with the scene unless size_normalised is false.
     """
 
     name = "mvc-nmf"
@@ -46,5 +46,5 @@ class MvcNmf(Method):
         with progress.task(self.name, monitor.max_iter) as advance:
             while not monitor.is_done(fit.alternate(), fit.endmembers, fit.abundances, scene.scale):
                 advance(1)
-        solver = LeastSquares(fit.endmembers, "fcls")
+        solver = LeastSquares(fit.endmembers, "fcls" if self.delta else "scaled")
         return Fit(fit.endmembers, solver, fit.abundances, np.array(monitor.objective), monitor.stop_reason)

@@ -1,7 +1,6 @@
 """Checks of the parameters that users give by name."""
 
 import inspect
-import math
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -10,6 +9,8 @@ from hyperunmix.errors import UnmixError, unknown_name
 
 # A plain `float` may be zero, and a plain `int` is at least 1. Neither may be negative.
 Positive = Annotated[float, "a number above 0"]
+# Weights are squared, and divided by, in float32.
+_LEAST, _MOST = 1e-30, 1e15
 
 
 def check_arguments(
@@ -29,8 +30,12 @@ def check_arguments(
 
 def _wanted(value: Any, kind: Any) -> str | None:
     """What `kind` asks for, if `value` is not that."""
-    is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if is_number and kind in (Positive, float) and value > _MOST:
+        return f"at most {_MOST:g}"
     if kind == Positive:
+        if is_number and 0 < value < _LEAST:
+            return f"at least {_LEAST:g}"
         return None if is_number and value > 0 else "a number above 0"
     if kind is float:
         return None if is_number and value >= 0 else "a number of at least 0"

@@ -16,8 +16,8 @@ class Sswnmf(SizeNormalised):
     Zhang, Zhang, Li, Deng, Wang, Plaza and Li, "Spectral-Spatial Hyperspectral Unmixing Using Nonnegative
     Matrix Factorization", IEEE TGRS 60, 2022.
     As published: the objective and both weights, as the ASSC-WRNMF paper describes them.
-    Our reading: the strength, which is stated for 128 x 128 pixels and follows the scene's size unless
-    size_normalised is false.
+    Our reading: the formulas, rebuilt from that prose; the strength, which is stated for 128 x 128
+    pixels and follows the scene's size unless size_normalised is false.
     """
 
     name = "sswnmf"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hyperunmix.errors import unknown_name
+from hyperunmix.errors import UnmixError, unknown_name
 from hyperunmix.extraction.vca import VertexSearch
 from hyperunmix.inversion.least_squares import LeastSquares
 from hyperunmix.methods.base import Run
@@ -13,9 +13,21 @@ STARTS = ("vca", "plain-vca", "random")
 LEAST_ABUNDANCE, LEAST_VALUE = 1e-3, 1e-4
 
 
+def _given_start(init: np.ndarray, known: np.ndarray | None) -> np.ndarray:
+    """`init`, led by the spectra that the known ones will replace: those nearest to them."""
+    if len(np.unique(init, axis=0)) < len(init):
+        raise UnmixError("init repeats a spectrum, and twins never part; give spectra that differ")
+    if known is None:
+        return init
+    from scipy.optimize import linear_sum_assignment
+
+    replaced = linear_sum_assignment(np.linalg.norm(known[:, None] - init, axis=2))[1]
+    return np.vstack([init[replaced], np.delete(init, replaced, axis=0)])
+
+
 def start_endmembers(scene: Scene, count: int, run: Run) -> np.ndarray:
     if isinstance(run.init, np.ndarray):
-        endmembers = run.init
+        endmembers = _given_start(run.init, run.known)
     elif run.init not in STARTS:
         raise unknown_name("init", run.init, STARTS)
     elif run.init == "random":

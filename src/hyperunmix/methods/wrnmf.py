@@ -16,8 +16,9 @@ class Wrnmf(WeightedResidual):
     Ince and Dobigeon, "Weighted Residual NMF with Spatial Regularization for Hyperspectral Unmixing",
     IEEE GRSL 19, 2022.
     As published: band weights from the residual, a spatially weighted L1 term, and delta.
-    Our reading: both weights' formulas, the window and the strength. mu is stated for 128 x 128 pixels and
-    follows the scene's size unless size_normalised is false.
+    Our reading: both weights' formulas, the window and the strength. mu, beta and eps are those that the
+    ASSC-WRNMF paper borrows. mu is stated for 128 x 128 pixels and follows the scene's size unless
+    size_normalised is false.
     """
 
     name = "wrnmf"

@@ -45,7 +45,11 @@ def adaptive_average(
     def similar(windows: Windows) -> tuple[np.ndarray, np.ndarray]:
         remoteness = sigma2 * np.log(windows.steps) if decay == "power" else windows.steps**2 / sigma2
         cost = windows.squared_distances / sigma1 + remoteness  # -log similarity, which cannot underflow
-        return cost < cost.min(axis=1, keepdims=True) - float(np.log(threshold)), 1 / windows.steps
+        best = cost.min(axis=1, keepdims=True)
+        # Beside a large cost the margin is lost to rounding, and the best must still be kept.
+        return cost < np.maximum(
+            best - float(np.log(threshold)), np.nextafter(best, np.inf)
+        ), 1 / windows.steps
 
     return _average(scene, window, similar)
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from hyperunmix.neighbours.product import SparseProduct
+from hyperunmix.errors import UnmixError
+from hyperunmix.neighbours.product import SparseProduct, as_square
 from hyperunmix.neighbours.windows import Windows, window_matrix
 from hyperunmix.scene import Scene
 from hyperunmix.threads import thread_count
@@ -16,6 +17,16 @@ _MOST_SEARCH_DIMENSIONS = 8  # a k-d tree in more of them degrades to comparing 
 @dataclass(frozen=True)
 class Graph:
     adjacency: sparse.csr_array  # (pixel, pixel), symmetric
+
+    def __post_init__(self) -> None:
+        links = as_square(self.adjacency)
+        object.__setattr__(self, "adjacency", links)
+        if not 0 <= links.data.min(initial=0) <= links.data.max(initial=0) < np.inf:
+            raise UnmixError("a graph's weights must be finite and not negative; give links, not a Laplacian")
+        # Two products, as transposing would cost more than many iterations.
+        probe = 1 + np.random.default_rng(0).random(links.shape[0], np.float32)
+        if not np.allclose(links @ probe, probe @ links, rtol=1e-3):
+            raise UnmixError("a graph must be symmetric; give links.maximum(links.T)")
 
     @property
     def degrees(self) -> np.ndarray:
@@ -51,6 +62,17 @@ def cosine_graph(scene: Scene, window: int = 3) -> Graph:
     return Graph(window_matrix(scene, window, cosines))
 
 
+def _surplus_copies(points: np.ndarray, enough: int) -> np.ndarray:
+    """Marks the repeats of a point beyond `enough`: a tree cannot split them, and would compare all pairs."""
+    order = np.argsort(points[:, 0])
+    later, earlier = order[enough:], order[:-enough]
+    alike = points[later, 0] == points[earlier, 0]
+    later, earlier = later[alike], earlier[alike]
+    surplus = np.zeros(len(points), bool)
+    surplus[later] = (points[later] == points[earlier]).all(axis=1)
+    return surplus
+
+
 def spectral_graph(scene: Scene, n_neighbours: int, dimensions: int, width: float | None = None) -> Graph:
     """Each pixel's nearest spectra in the whole scene, in its leading singular directions; a link made
     from either end counts."""
@@ -58,13 +80,14 @@ def spectral_graph(scene: Scene, n_neighbours: int, dimensions: int, width: floa
 
     points = scene.project(scene.directions[1][: min(dimensions, _MOST_SEARCH_DIMENSIONS)])
     n_pixels, count = len(points), min(n_neighbours + 1, len(points))
-    tree = KDTree(points, balanced_tree=False)
+    surplus = _surplus_copies(points, count)
+    in_tree = np.flatnonzero(~surplus)
+    tree = KDTree(points[in_tree], balanced_tree=False)
     distances, nearest = np.empty((n_pixels, count), np.float32), np.empty((n_pixels, count), np.int32)
     # In the tree's own order, successive searches visit the same leaves; in pieces, so that Ctrl-C acts.
-    for piece in np.array_split(tree.indices, 1 + n_pixels // 2**15):
-        distances[piece], nearest[piece] = tree.query(
-            points[piece], range(1, count + 1), workers=thread_count()
-        )
+    for piece in np.array_split(np.r_[in_tree[tree.indices], np.flatnonzero(surplus)], 1 + n_pixels // 2**15):
+        distances[piece], found = tree.query(points[piece], range(1, count + 1), workers=thread_count())
+        nearest[piece] = in_tree[found]
     is_self = nearest == np.arange(n_pixels)[:, None]
     is_self[~is_self.any(axis=1), -1] = True  # among identical spectra a pixel may not find itself
     starts = np.arange(n_pixels + 1) * (count - 1)

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from hyperunmix.errors import UnmixError
 from hyperunmix.kernels.planes import new_planes, over_parts
 from hyperunmix.kernels.simd import LANES
 from hyperunmix.kernels.sparse import diagonal_product, scattered_product, to_diagonals, to_rows
@@ -16,13 +17,25 @@ def as_plane(values: np.ndarray | float, n_pixels: int) -> np.ndarray:
     return plane
 
 
+def as_square(matrix: sparse.sparray) -> sparse.csr_array:
+    matrix = sparse.csr_array(matrix)
+    if matrix.shape != (matrix.shape[0],) * 2:
+        raise UnmixError(f"a graph or an average must be a square (pixel, pixel) matrix, not {matrix.shape}")
+    return matrix
+
+
+def identity_minus(matrix: sparse.sparray) -> sparse.csr_array:
+    matrix = as_square(matrix)
+    return sparse.eye_array(matrix.shape[0], dtype=np.float32, format="csr") - matrix
+
+
 class SparseProduct:
     """diag(row_scale) @ matrix. A boolean matrix takes a quarter of the memory and less time."""
 
     def __init__(self, matrix: sparse.sparray, row_scale: np.ndarray | float = 1.0) -> None:
-        matrix = sparse.csr_array(matrix)
+        matrix = as_square(matrix)
         matrix.sum_duplicates()
-        n_pixels = matrix.shape[0]
+        n_pixels = self._n_pixels = matrix.shape[0]
         self._row_scale = as_plane(row_scale, n_pixels)
         kind = np.uint8 if matrix.dtype == bool else np.float32
         csr = (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data.astype(kind))
@@ -43,6 +56,11 @@ class SparseProduct:
 
     def multiply(self, source: np.ndarray, out: np.ndarray) -> None:
         """out = self @ source, for two of a `State`'s (pixel, endmember) buffers."""
+        if len(source) != self._n_pixels:
+            raise UnmixError(
+                f"a graph or an average is for {self._n_pixels} pixels, but the scene has {len(source)} "
+                "usable ones; keep the rows and columns at state.scene.valid.ravel()"
+            )
         if self._is_local:
             over_parts(diagonal_product, source.T, *self._layout, self._row_scale, out.T)
             return

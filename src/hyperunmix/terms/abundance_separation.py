@@ -19,7 +19,7 @@ class AbundanceSeparation(AbundancePenalty):
     weight: float
 
     def add_to(self, numerator: np.ndarray, denominator: np.ndarray, state: State) -> float:
-        maps, slopes = state.abundances.T, state.scratch[0].T
+        maps, slopes = state.maps, state.scratch[0].T
         inverse_totals = 1 / np.vecdot(maps, state.ones)
         value = over_parts(separation, maps, inverse_totals, slopes)
         slopes -= (np.vecdot(slopes, maps) * inverse_totals)[:, None]  # the chain rule through Q's scaling

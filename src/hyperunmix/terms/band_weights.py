@@ -15,7 +15,7 @@ class BandWeights(Weighting):
     mu: float
 
     def refresh(self, state: State) -> None:
-        state.band_weights = np.exp(np.sqrt(state.band_residuals) * (-2 / self.mu))
+        np.exp(np.sqrt(state.band_residuals) * (-2 / self.mu), out=state.band_weights)
 
     def misfit(self, state: State) -> float:
         return float(state.band_weights @ state.band_residuals) / 2

@@ -33,7 +33,7 @@ class EndmemberPenalty(Penalty):
 
 
 class Weighting(Term, ABC):
-    """Replaces |X - AE|^2 / 2: `refresh` sets `state.band_weights` or `state.pixel_weights`."""
+    """Replaces |X - AE|^2 / 2: `refresh` assigns to `state.band_weights` or `state.pixel_weights`."""
 
     @abstractmethod
     def misfit(self, state: State) -> float:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hyperunmix.errors import UnmixError
 from hyperunmix.kernels.penalties import add_curvature
 from hyperunmix.scene import Scene
 from hyperunmix.terms.contract import EndmemberPenalty
@@ -28,7 +29,13 @@ class EndmemberSmoothness(EndmemberPenalty):
     """
 
     def __init__(self, weight: float, estimate: np.ndarray, scene: Scene, eta: float = 1.0) -> None:
-        self.weight = weight
+        estimate = np.asarray(estimate, np.float64)
+        if estimate.shape[1:] != (scene.n_bands,):
+            raise UnmixError(
+                f"the estimate must be (endmember, band) on the scene's {scene.n_bands} usable bands, "
+                f"not {estimate.shape}"
+            )
+        self.weight, self.shape = weight, estimate.shape
         self.unbroken = unbroken_triples(scene)
         curvature = estimate[:, 1:-1] - (estimate[:, :-2] + estimate[:, 2:]) / 2
         self.levels = np.exp(-(curvature**2) / eta) * self.unbroken
@@ -41,4 +48,9 @@ class EndmemberSmoothness(EndmemberPenalty):
         )
 
     def add_to(self, numerator: np.ndarray, denominator: np.ndarray, state: State) -> float:
-        return add_curvature(state.endmembers, self.levels, float(self.weight), numerator, denominator)
+        endmembers = state.endmembers
+        if not self.shape == endmembers.shape == numerator.shape == denominator.shape:
+            raise UnmixError(
+                f"the estimate and the buffers must have the endmembers' shape, {endmembers.shape}"
+            )
+        return add_curvature(endmembers, self.levels, float(self.weight), numerator, denominator)

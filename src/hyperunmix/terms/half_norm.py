@@ -20,7 +20,7 @@ class HalfNorm(AbundancePenalty):
 
     def add_to(self, numerator: np.ndarray, denominator: np.ndarray, state: State) -> float:
         return self.weight * over_parts(
-            add_inverse_roots, state.abundances.T, self.weight / 2, self.cut_off, denominator.T
+            add_inverse_roots, state.maps, self.weight / 2, self.cut_off, state.planes(denominator)
         )
 
 

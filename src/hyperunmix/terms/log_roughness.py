@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from hyperunmix.neighbours.product import SparseProduct
+from hyperunmix.neighbours.product import SparseProduct, identity_minus
 from hyperunmix.terms.contract import AbundancePenalty
 from hyperunmix.terms.split import add_gradient
 from hyperunmix.terms.state import State
@@ -14,7 +14,7 @@ class LogRoughness(AbundancePenalty):
 
     def __init__(self, weight: float, average: sparse.sparray, eps: float) -> None:
         self.weight, self.eps = weight, eps
-        difference = sparse.eye_array(average.shape[0], dtype=np.float32, format="csr") - average
+        difference = identity_minus(average)
         self.difference, self.negated_transpose = SparseProduct(difference), SparseProduct(-difference.T)
 
     def add_to(self, numerator: np.ndarray, denominator: np.ndarray, state: State) -> float:

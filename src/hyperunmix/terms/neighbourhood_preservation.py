@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from hyperunmix.neighbours.product import SparseProduct
+from hyperunmix.neighbours.product import SparseProduct, identity_minus
 from hyperunmix.terms.contract import AbundancePenalty
 from hyperunmix.terms.split import add_gradient
 from hyperunmix.terms.state import State
@@ -14,7 +14,7 @@ class NeighbourhoodPreservation(AbundancePenalty):
 
     def __init__(self, weight: float, average: sparse.sparray) -> None:
         self.weight = weight
-        difference = sparse.eye_array(average.shape[0], dtype=np.float32, format="csr") - average
+        difference = identity_minus(average)
         form = difference.T.tocsr() @ difference
         self.positive, self.negative = SparseProduct(form.maximum(0)), SparseProduct((-form).maximum(0))
 

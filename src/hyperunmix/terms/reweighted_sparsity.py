@@ -22,10 +22,10 @@ class ReweightedSparsity(AbundancePenalty):
     ) -> None:
         self.weight, self.spectral, self.eps = weight, spectral, float(eps)
         self.average = None if average is None else SparseProduct(average)
-        self.levels: np.ndarray | None = None
+        self.levels = np.empty((0, 0), np.float32)
 
     def refresh(self, state: State) -> None:
-        if self.levels is None:
+        if self.levels.shape != state.abundances.shape:
             self.levels = state.new_buffer()
         if self.average is None:
             self.levels[:] = state.abundances
@@ -35,7 +35,7 @@ class ReweightedSparsity(AbundancePenalty):
         self.material_weights = self.weight / norms
 
     def add_to(self, numerator: np.ndarray, denominator: np.ndarray, state: State) -> float:
-        assert self.levels is not None, "refresh comes first"
-        return over_parts(
-            add_reciprocals, state.abundances.T, self.levels.T, self.material_weights, self.eps, denominator.T
-        )
+        if self.levels.shape != denominator.shape:
+            self.refresh(state)
+        into = state.planes(denominator)
+        return over_parts(add_reciprocals, state.maps, self.levels.T, self.material_weights, self.eps, into)

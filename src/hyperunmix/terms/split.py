@@ -1,4 +1,4 @@
-"""The fast way for a term to add its gradient, once that is in a `State`'s buffers."""
+"""How the built-in terms add a gradient that they have left in a `State`'s buffers."""
 
 import numpy as np
 
@@ -21,5 +21,5 @@ def add_gradient(
     if push is None:
         push, push_scale = pull, state.zeros
     scale = state.ones if push_scale is None else push_scale
-    arguments = (pull.T, push.T, scale, float(weight), numerator.T, denominator.T)
-    return weight * over_parts(add_split, state.abundances.T, *arguments)
+    buffers = state.planes(numerator), state.planes(denominator)
+    return weight * over_parts(add_split, state.maps, pull.T, push.T, scale, float(weight), *buffers)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from hyperunmix.errors import UnmixError
 from hyperunmix.kernels.endmembers import band_residuals, step_endmembers
 from hyperunmix.kernels.planes import count_parts, new_planes, over_parts
 from hyperunmix.kernels.sweep import sweep
@@ -12,11 +13,19 @@ from hyperunmix.neighbours.product import as_plane
 from hyperunmix.scene import Scene
 
 
+def _overwrite(name: str, target: np.ndarray, values: np.ndarray) -> None:
+    if np.shape(values) != target.shape:
+        raise UnmixError(f"state.{name} must be shaped {target.shape}, not {np.shape(values)}")
+    target[:] = values
+
+
 class State:
     """`abundances` is (pixel, endmember) float32 and `endmembers` is (endmember, band) float64.
 
     The pixels are held as `coordinates` on the orthonormal rows of `basis`: the scene's `rank` leading
     singular directions. The first `n_fixed` endmembers never move.
+
+    The kernels check no bounds, so assigning to the iterate or its weights copies into the arrays made here.
     """
 
     def __init__(
@@ -25,20 +34,60 @@ class State:
         self.scene, self.count, self.n_fixed = scene, len(endmembers), n_fixed
         self.basis = scene.directions[1][:rank]
         self.coordinates = scene.project(self.basis, out=new_planes(len(self.basis), scene.n_pixels).T)
+        self._data = self.coordinates.T
         self.ones, self.zeros = as_plane(1.0, scene.n_pixels), as_plane(0.0, scene.n_pixels)
         self._band_energies = np.diag(scene.gram).copy()
         self._begin(endmembers, abundances)
 
     def _begin(self, endmembers: np.ndarray, abundances: np.ndarray) -> None:
-        self.endmembers = np.array(endmembers, np.float64, order="C")
-        self.abundances = self.new_buffer()
-        self.abundances[:] = abundances
-        self.band_weights = np.ones(self.scene.n_bands)  # multiply the squared residuals, as do:
-        self.pixel_weights = as_plane(1.0, self.scene.n_pixels)
+        self._endmembers, self._abundances = np.empty((self.count, self.scene.n_bands)), self.new_buffer()
+        _overwrite("endmembers", self._endmembers, endmembers)
+        _overwrite("abundances", self._abundances, abundances)
+        self.maps = self._abundances.T  # the same values as planes, as the kernels take them
+        self._layout = self.maps.shape, self.maps.strides
+        self._band_weights = np.ones(self.scene.n_bands)
+        self.weight_plane = as_plane(1.0, self.scene.n_pixels)
         width = len(self.basis) + self.count
         self._moments = np.empty((count_parts(self.scene.n_pixels), self.count, width))
         self._coefficients = np.empty((self.count, width), np.float32)
         self.band_residuals = np.empty(self.scene.n_bands)  # squared norms, without pixel weights only
+        self.measure()
+
+    @property
+    def endmembers(self) -> np.ndarray:
+        return self._endmembers
+
+    @endmembers.setter
+    def endmembers(self, values: np.ndarray) -> None:
+        _overwrite("endmembers", self._endmembers, values)
+        self.measure()
+
+    @property
+    def abundances(self) -> np.ndarray:
+        return self._abundances
+
+    @abundances.setter
+    def abundances(self, values: np.ndarray) -> None:
+        _overwrite("abundances", self._abundances, values)
+        self.measure()
+
+    @property
+    def band_weights(self) -> np.ndarray:
+        """(band,) factors on the squared residuals."""
+        return self._band_weights
+
+    @band_weights.setter
+    def band_weights(self, values: np.ndarray) -> None:
+        _overwrite("band_weights", self._band_weights, values)
+
+    @property
+    def pixel_weights(self) -> np.ndarray:
+        """(pixel,) factors on the squared residuals."""
+        return self.weight_plane[0]
+
+    @pixel_weights.setter
+    def pixel_weights(self, values: np.ndarray) -> None:
+        _overwrite("pixel_weights", self.weight_plane[0], values)
         self.measure()
 
     def copy(self) -> "State":
@@ -51,55 +100,61 @@ class State:
         """(pixel, endmember) zeros in the padded layout that the kernels need."""
         return new_planes(self.count, self.scene.n_pixels).T
 
+    def planes(self, buffer: np.ndarray) -> np.ndarray:
+        """A buffer as the kernels take it. They would run off the end of any other array."""
+        planes = buffer.T
+        if (planes.shape, planes.strides) != self._layout:
+            raise UnmixError("built-in terms take only buffers made by state.new_buffer()")
+        return planes
+
     @cached_property
     def scratch(self) -> tuple[np.ndarray, np.ndarray]:
         """Two buffers that any term may overwrite."""
         return self.new_buffer(), self.new_buffer()
 
     def map_norms(self) -> np.ndarray:
-        maps = self.abundances.T
-        return np.sqrt(np.vecdot(maps, maps), dtype=np.float64)
+        return np.sqrt(np.vecdot(self.maps, self.maps), dtype=np.float64)
 
     def measure(self) -> None:
-        """Bring the sums over the pixels up to date, after the iterate or its weights were set by hand."""
-        self._sweep(False, 0.0, self.abundances, self.abundances)
+        """Bring the sums over the pixels up to date, after the iterate or its weights changed in place."""
+        self._sweep(False, 0.0, self.maps, self.maps)
 
     def step_endmembers(self, numerator: np.ndarray, denominator: np.ndarray) -> None:
         """Consumes and clears the buffers, as does `step_abundances`."""
         weighted = step_endmembers(
-            self.endmembers, self.cross, self.gram, self.band_weights, self.n_fixed, numerator, denominator
+            self._endmembers, self.cross, self.gram, self._band_weights, self.n_fixed, numerator, denominator
         )
         rank = len(self.basis)
         self._coefficients[:, :rank] = weighted @ self.basis.T
-        self._coefficients[:, rank:] = weighted @ self.endmembers.T
+        self._coefficients[:, rank:] = weighted @ self._endmembers.T
 
     def step_abundances(self, numerator: np.ndarray, denominator: np.ndarray, delta: float) -> None:
-        self._sweep(True, float(delta) ** 2, numerator, denominator)
+        self._sweep(True, float(delta) ** 2, numerator.T, denominator.T)
 
     def _sweep(
         self, update: bool, delta_squared: float, numerator: np.ndarray, denominator: np.ndarray
     ) -> None:
         self.sum_misfit = over_parts(
             sweep,
-            self.abundances.T,
-            self.coordinates.T,
-            self.pixel_weights,
+            self.maps,
+            self._data,
+            self.weight_plane,
             self._moments,
             update,
             self._coefficients,
             delta_squared,
-            numerator.T,
-            denominator.T,
+            numerator,
+            denominator,
         )
         moments, rank = np.add.reduce(self._moments), len(self.basis)
         self.cross, self.gram = moments[:, :rank] @ self.basis, moments[:, rank:]  # A'X and A'A
-        band_residuals(self.endmembers, self.cross, self.gram, self._band_energies, self.band_residuals)
+        band_residuals(self._endmembers, self.cross, self.gram, self._band_energies, self.band_residuals)
 
     def finish_on_all_bands(self) -> None:
         """Give the endmembers the least-squares part that lies outside the subspace, in one pass."""
         if len(self.basis) == self.scene.n_bands:
             return
-        weights = self.pixel_weights[0]
+        weights = self.pixel_weights
         cross = self.scene.sum_blocks(lambda pixels, rows: (self.abundances[rows].T * weights[rows]) @ pixels)
         free = slice(self.n_fixed, None)
         outside = (cross - cross @ self.basis.T @ self.basis)[free]
