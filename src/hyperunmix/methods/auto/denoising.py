@@ -33,7 +33,7 @@ def _average_alike(
 
 
 def averaged_if_smooth(scene: Scene, points: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """`_average_alike` of a scene's points; None if it has no grid, or neighbours are alike only by chance."""
+    """`_average_alike` in a scene; None if it has no grid, or if neighbours are alike only by chance."""
     if scene.grid is None:
         return None
     means, counts = _average_alike(points, _window_neighbours(scene))

@@ -31,7 +31,7 @@ class Frame:
 
 
 def _directions(scene: Scene, survey: Survey, count: int) -> np.ndarray:
-    """The strongest directions. In a smooth scene the faint ones are sought in local means, with less noise."""
+    """The strongest directions. In a smooth scene, faint ones are sought in the quieter local means."""
     powers, directions = survey.whitened
     n_clear = int((powers > _CLEAR * survey.ceiling).sum())
     if (

@@ -14,9 +14,8 @@ from hyperunmix.methods.auto.resampling import stability
 from hyperunmix.methods.auto.simplex import Cloud, enclose
 from hyperunmix.methods.auto.survey import Survey
 from hyperunmix.scene import Scene
-from hyperunmix.spectra.angles import spectral_angles
 
-_SAME_GUESS = 2.0  # times a corner's stability
+_LONE = 3  # pixels
 _MOST_POINTS = 12_000
 _PIXELS_FOR_A_FACET = 10
 # A simplex forced round a scene that is not linear gives itself away by a corner that is no spectrum,
@@ -111,19 +110,24 @@ class Corners:
             np.linalg.inv(settle_on_crowds(cloud, enclose(cloud, self.enclosing, 0, 2)))
         )
 
+    def _vertices(self) -> np.ndarray:
+        """The corners, or their purest pixels where those are better evidence than the facets."""
+        fractions = self.cloud.points @ self.facets
+        purest = self.cloud.points[_purest(fractions)]
+        if not self.is_plausible:
+            return purest
+        # A lone pixel at a corner has no crowd round it for its noise to be the extreme of.
+        reach, margin = fractions.max(axis=0), 2 * self.cloud.blur(self.facets)
+        is_lone = (reach > 1 - margin) & (self.cloud.weights @ (fractions > reach - margin) <= _LONE)
+        return np.where(is_lone[:, None], purest, np.linalg.inv(self.facets))
+
     def endmembers(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The spectra and their stability. A corner's purest pixel replaces it if that is as good a guess."""
-        points, vertices = self.cloud.points, np.linalg.inv(self.facets)
-        spread = stability(self.scene, self.frame.spectra(vertices), self._refit, rng)
-        purest = points[_purest(points @ self.facets)]
-        gaps = np.diag(spectral_angles(self.frame.spectra(vertices), self.frame.spectra(purest)))
-        if self.is_plausible:
-            vertices = np.where((gaps < _SAME_GUESS * spread)[:, None], purest, vertices)
-        else:
-            vertices, spread = purest, np.maximum(spread, np.median(gaps))
+        """The spectra and their stability."""
+        points, vertices = self.cloud.points, self._vertices()
+        spectra = self.frame.spectra(vertices)
+        spread = stability(self.scene, spectra, self._refit, rng)
         amounts = nnls(points, vertices) * self.brightness[:, None]
         precision = np.linalg.pinv((amounts.T * self.cloud.weights) @ amounts)
-        spectra = self.frame.spectra(vertices)
         # Resampling inside the flat cannot see the error of the flat itself, which is that of a regression.
         off_flat = np.diag(precision) * (self.frame.noise @ self.frame.noise) / (spectra**2).sum(axis=1)
         if not self.is_evenly_lit:  # scaled so that brightness is as near 1 as it can be: fractions are areas

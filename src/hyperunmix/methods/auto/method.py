@@ -56,7 +56,7 @@ def _linear_fit(scene: Scene, survey: Survey, count: int, known: np.ndarray, run
     while len(free) > count - len(known):  # each known spectrum takes the place of the one most like it
         given, found = np.unravel_index(angles.argmin(), angles.shape)
         angles[given] = angles[:, found] = np.inf
-        free.remove(found)
+        free.remove(int(found))
         sum_to_one &= bool(
             abs(np.linalg.norm(known[given]) / np.linalg.norm(spectra[found]) - 1) < _SAME_SCALE
         )

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hyperunmix.inversion.least_squares import nnls
+from hyperunmix.inversion.least_squares import NonNegativeFit
 from hyperunmix.methods.auto.cells import Cells
 from hyperunmix.methods.auto.pure_means import pure_brightness, settle, sparse_fit
 
@@ -33,13 +33,10 @@ class Search:
 
     def _distinctness(self, shapes: np.ndarray) -> np.ndarray:
         """How far each free endmember lies from any mixture of the others."""
-        if len(shapes) == 1:
-            return np.ones(1)
-        gaps = []
-        for row in range(len(self.known), len(shapes)):
-            others = np.delete(shapes, row, axis=0)
-            gaps.append(np.linalg.norm(shapes[row] - nnls(shapes[row, None], others) @ others))
-        return (np.array(gaps) + 1e-6) * pure_brightness(self.cells, shapes)[len(self.known) :]
+        products = shapes @ shapes.T - 1e3 * np.eye(len(shapes))  # bars each from its own mixture
+        mixtures = NonNegativeFit(shapes).from_products(products) @ shapes
+        gaps = np.linalg.norm(shapes - mixtures, axis=1) + 1e-6
+        return (gaps * pure_brightness(self.cells, shapes))[len(self.known) :]
 
     def _objective(self, shapes: np.ndarray) -> float:
         """By cost alone, a second shade of a common material would beat a rare material."""
