@@ -46,6 +46,12 @@ def test_a_fill_border_is_masked_and_dead_bands_go(fill, width):
     assert scene_of(cube)[0].scale == pytest.approx(scene_of(CUBE)[0].scale, rel=0.02)
 
 
+def test_fill_that_could_be_a_material_is_known_by_its_exact_repeats():
+    cube = CUBE.copy()
+    cube[:, :4] = ENDMEMBERS.mean(axis=0)
+    assert (kept(cube)[1] == (np.arange(50) >= 4)).all()
+
+
 def damaged():
     cube = CUBE.copy()
     cube[3, 4] *= 40
@@ -150,3 +156,35 @@ def test_real_water_bands_go_without_their_flags(file, data):
     scene, source = scene_of(cube.drop_vars("good_band"))
     assert scene.scale == pytest.approx(scene_of(cube)[0].scale, rel=0.1)
     assert set(np.flatnonzero(cube["good_band"])) <= set(source.cleaning.bands)
+
+
+def spoilt(kind):
+    cube, peak = CUBE.copy(), CUBE.max()
+    some = np.s_[2::9, 3::11]
+    if kind == "stripe":
+        cube[:, 7, 20] = 2 * peak
+    elif kind == "saturated bands":
+        cube[some][..., 15:30] = 1.3 * peak
+    elif kind == "clipped glint":
+        cube[some] = np.minimum(8 * cube[some], 1.8 * peak)
+    else:
+        cube[:, :3, 30:] = 0
+    return cube
+
+
+@pytest.mark.parametrize("kind", ["stripe", "saturated bands", "clipped glint", "no second detector"])
+def test_faults_within_the_range_of_values_set_no_endmember_or_scale(kind):
+    result = hu.unmix(spoilt(kind), 3, "nfindr")
+    assert angles(result["endmembers"], ENDMEMBERS).max() < 0.05
+    assert result.scale == pytest.approx(scene_of(CUBE)[0].scale, rel=0.02)
+    assert np.isnan(result["residual"]).sum() == (120 if kind == "no second detector" else 0)
+
+
+def test_an_island_with_a_steep_edge_and_clipped_water_are_mapped():
+    rng = np.random.default_rng(0)
+    sea = np.maximum(np.linspace(0.03, -0.03, 60) + 0.001 * rng.normal(size=CUBE.shape), 0)
+    sea[..., 30:] += 0.001 * rng.random((40, 50, 30)) * (rng.random((40, 50, 1)) < 0.5)
+    sea[5:10, 5:12] = np.where(np.arange(60) < 20, 0.05, 0.5) + 0.001 * rng.normal(size=(5, 7, 60))
+    bands, valid = kept(sea)
+    assert bands == without()
+    assert valid.all()

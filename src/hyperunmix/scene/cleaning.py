@@ -9,13 +9,14 @@ import numpy as np
 
 from hyperunmix.kernels.copying import copy_runs, copy_transposed
 from hyperunmix.kernels.pixels import extremes
+from hyperunmix.scene.damage import LEAST_BANDS, drops_to_zero, is_clipped, is_spiked
 from hyperunmix.scene.scene import Scene, row_blocks
 from hyperunmix.threads import parallel_map
 
 # In multiples of `Cleaning.level`, the brightness that all but a twentieth of the pixels stay under.
-SUSPECT, ABSURD = 3.0, 100.0
+_FAINT, _DARK, _BRIGHT, SUSPECT, ABSURD = 0.03, 0.15, 1.15, 3.0, 100.0
 _ISOLATED = 2.0
-_BANDS_TO_JUDGE_A_JUMP = 30  # with fewer, a real edge can fit between two bands
+_LONE = 3.0  # times its neighbours: a pixel is hot at any level
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
@@ -32,6 +33,8 @@ class Cleaning:
     level: float | None = None  # None keeps every finite pixel
     fills: tuple[np.ndarray, ...] = ()  # spectra of undeclared fill, on all the cube's bands
     flat_is_fill: bool = False
+    steps: np.ndarray | None = None  # `step_limits` up to each of the cube's bands
+    zeros_are_rare: bool = False
     wavelengths: np.ndarray | None = None  # of the bands kept, as are:
     band_numbers: np.ndarray | None = None
     notes: tuple[str, ...] = field(default=(), compare=False)
@@ -74,12 +77,26 @@ class Cleaning:
             alike = np.flatnonzero(good & (highest == spectrum.max()))
             good[alike] = (pixels[alike] != spectrum).any(axis=1)
         bright = np.flatnonzero(good & (highest > SUSPECT * level))
-        if bright.size and len(self.bands) >= _BANDS_TO_JUDGE_A_JUMP:
-            good[bright] = np.abs(np.diff(pixels[bright], axis=1)).max(axis=1) < 0.7 * highest[bright]
+        if bright.size and len(self.bands) >= LEAST_BANDS:
+            good[bright] = ~is_spiked(pixels[bright], 0.7, level)
         return good
 
+    def _mark_spoilt(self, pixels: np.ndarray, peaks: np.ndarray) -> None:
+        if self.steps is None or self.level is None or len(self.bands) < LEAST_BANDS:
+            return
+        level = self.level / self.scale
+        limits = np.where(np.diff(self.bands) == 1, self.steps[self.bands[1:]], np.float32(np.inf))
+        bright = np.flatnonzero(peaks > _BRIGHT * level)
+        rows = pixels[bright]
+        peaks[bright[is_spiked(rows, limits, level) | is_clipped(rows)]] = 0
+        if self.zeros_are_rare:
+            drops = drops_to_zero(pixels, limits)
+            # Dark water can be clipped so where two detectors meet, and must stay on the map.
+            peaks[drops > _FAINT * level] *= 0
+            peaks[drops > _DARK * level] = np.nan
+
     def screen(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`scaled`, and an image of the pixels' highest values, NaN at the bad ones."""
+        """`scaled`, and an image of the pixels' highest values: NaN at the bad ones, 0 at spoilt ones."""
         width = raw.shape[1]
         pixels = np.empty((len(raw) * width, len(self.bands)), np.float32)
         peaks = np.empty(len(pixels), np.float32)
@@ -90,24 +107,26 @@ class Cleaning:
             self._copy(raw[rows[0] : rows[1]], pixels[own])
             extremes(pixels[own], lowest, peaks[own])
             peaks[own][~self._is_good(pixels[own], lowest, peaks[own])] = np.nan
+            self._mark_spoilt(pixels[own], peaks[own])
 
         list(parallel_map(fill, row_blocks(len(raw), width * raw.shape[2])))
         return pixels, peaks.reshape(raw.shape[:2])
 
     def fit_to_learn_from(self, peaks: np.ndarray, is_image: bool) -> np.ndarray:
-        """The good pixels, less the hot ones: far brighter than the scene and than their surroundings.
+        """The good pixels, less the spoilt ones and the hot ones, which outshine their surroundings.
 
-        A hot pixel with a smooth spectrum may be a small real object, so it is still mapped.
+        Either may be a small real object, so it is still mapped.
         """
-        valid = np.isfinite(peaks)
         if self.level is None:
-            return valid
-        level = self.level / self.scale
+            return np.isfinite(peaks)
+        valid, level = peaks > 0, self.level / self.scale
         if not is_image:
             return valid & (peaks < _ISOLATED * SUSPECT * level)
-        rows, columns = np.nonzero(peaks > _ISOLATED * level)
+        padded = np.pad(peaks, 2, constant_values=np.nan)
+        beside = np.fmax(padded[2:-2, 1:-3], padded[2:-2, 3:-1])
+        rows, columns = np.nonzero((peaks > _ISOLATED * level) | ((peaks > _LONE * beside) & (beside > 0)))
         if rows.size:
-            windows = np.lib.stride_tricks.sliding_window_view(np.pad(peaks, 2), (5, 5))[rows, columns]
+            windows = np.lib.stride_tricks.sliding_window_view(padded, (5, 5))[rows, columns]
             companions = (windows > peaks[rows, columns, None, None] / _ISOLATED).sum(axis=(1, 2)) - 1
             hot = companions <= np.where(peaks[rows, columns] > 2 * SUSPECT * level, 3, 1)
             if hot.sum() < 0.02 * valid.sum() + 3:  # more than a few are a material

@@ -9,6 +9,7 @@ import xarray as xr
 
 from hyperunmix.errors import UnmixError
 from hyperunmix.scene.cleaning import SUSPECT, Cleaning
+from hyperunmix.scene.damage import LEAST_BANDS, step_limits
 from hyperunmix.scene.swamped_bands import swamped_bands
 
 _PIXELS_TO_JUDGE = 1024
@@ -81,7 +82,9 @@ def _measured_pixels(
         for number, corner in enumerate(corners):
             if any(np.array_equal(corner, other, equal_nan=True) for other in corners[number + 1 :]):
                 others = some[~((some == corner) | np.isnan(corner)).all(axis=1)]
-                if len(others) < len(some) and _is_alien(corner, others):
+                repeats = len(some) - len(others)
+                no_coincidence = repeats >= max(8, len(some) / 100) and _distinct_and_noisy(others)
+                if no_coincidence or (repeats and _is_alien(corner, others)):
                     some, fills = others, [*fills, number]
         varied = np.fmax.reduce(some, axis=1) > np.fmin.reduce(some, axis=1)
         flat_is_fill = _distinct_and_noisy(some[varied])
@@ -135,6 +138,19 @@ def with_bands(cleaning: Cleaning, cube: xr.DataArray, bands: np.ndarray) -> Cle
     )
 
 
+def _with_steps(cleaning: Cleaning, pixels: np.ndarray) -> Cleaning:
+    """`pixels` are good ones, on all the cube's bands."""
+    steps, pixels = np.full(pixels.shape[1], np.inf, np.float32), pixels[:, cleaning.bands]
+    pixels = pixels[pixels.max(axis=1) > 0]
+    if len(cleaning.bands) < LEAST_BANDS or not len(pixels):
+        return cleaning
+    positions = cleaning.band_numbers if cleaning.wavelengths is None else cleaning.wavelengths
+    steps[cleaning.bands[1:]] = step_limits(pixels, np.asarray(positions))
+    return replace(
+        cleaning, steps=steps, zeros_are_rare=bool(((pixels == 0).mean(axis=1) > 0.2).mean() < 0.3)
+    )
+
+
 def _bands_left_out_on_request(cube: xr.DataArray, options: CleaningOptions) -> dict[str, np.ndarray]:
     reasons = {}
     if options.clean and (good := _coordinate(cube, "good_band")) is not None:
@@ -144,6 +160,11 @@ def _bands_left_out_on_request(cube: xr.DataArray, options: CleaningOptions) -> 
             raise UnmixError(
                 "cannot exclude wavelengths from a cube that has none; supply them (--wavelengths)"
             )
+        for low, high in options.exclude:
+            if max(low, high) < np.nanmin(wavelengths) / 50:
+                raise UnmixError(
+                    f"the range {low:g}-{high:g} to exclude looks like micrometres; give it in nm"
+                )
         inside = [(wavelengths >= min(limits)) & (wavelengths <= max(limits)) for limits in options.exclude]
         reasons["excluded"] = np.any(inside, axis=0)
     if options.unwanted is not None:
@@ -190,8 +211,10 @@ def survey(cube: xr.DataArray, sample: np.ndarray, corners: np.ndarray, options:
         good = np.isfinite(cleaning.screen(glimpse)[1][:, 0])
         patchy = _patchy_bands(glimpse[~good, 0][:, keep], int(good.sum()), level)
         leave_out("missing or wild in many pixels", cleaning.bands[patchy])
+        some = glimpse[np.flatnonzero(good)[::4], 0]
     causes = ", ".join(f"{count} {reason}" for reason, count in counts.items() if count)
     notes = [f"Using {keep.sum()} of {n_bands} bands; left out: {causes}."] if causes else []
     if cleaning.fills:
         notes.append("A spectrum repeated along the border was taken for undeclared fill and masked.")
-    return with_bands(replace(cleaning, notes=tuple(notes)), cube, np.flatnonzero(keep))
+    cleaning = with_bands(replace(cleaning, notes=tuple(notes)), cube, np.flatnonzero(keep))
+    return _with_steps(cleaning, some) if options.clean and flat_is_fill else cleaning
