@@ -1,5 +1,7 @@
+import html
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -91,6 +93,51 @@ def test_a_batch_goes_on_past_a_bad_file_and_resumes(command, cli, tmp_path):
     for name in ("b", "bad"):
         assert_allclose(hu.load(f"out/{name}")["endmembers"], hu.load("out/a")["endmembers"], rtol=1e-6)
     assert "--overwrite" in cli(command + " --no-clean")[2]  # other options make it another job
+
+
+@pytest.mark.parametrize("odd", [CUBE[..., :30], 10_000 * CUBE, np.where(np.arange(40) < 30, np.nan, CUBE)])
+def test_the_odd_cube_of_a_batch_fails_even_if_it_comes_first(odd, cli, tmp_path):
+    np.save("odd.npy", odd)
+    status, _, err = cli("run odd.npy a.npy b.npy -k 3 -qo out")
+    assert status == 1
+    assert err.startswith("error: odd.npy: ")
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["a", "b"]
+    assert np.isfinite(hu.load("out/a")["endmembers"]).all()
+
+
+def test_a_batch_says_which_bands_it_lost_and_serves_as_a_library(cli):
+    np.save("b.npy", np.where(np.arange(40) < 3, np.nan, CUBE))
+    assert cli("run a.npy b.npy -k 3 -o out")[0] == 0
+    assert "3 of this cube's good bands" in hu.load("out/a").notes
+    assert len(hu.open_spectra("out")) == 3
+    assert "is a result" in cli("run out/a/result.nc -o again")[2]
+
+
+def test_a_range_in_micrometres_is_refused(cli):
+    np.savetxt("centres.txt", 400 + 10 * np.arange(40))
+    assert "in nm" in cli("run a.npy --wavelengths centres.txt --exclude 0.5-0.6 -o out")[2]
+
+
+def test_a_report_from_python_holds_the_call_that_repeats_it(cli, tmp_path):
+    known = ENDMEMBERS[:1]
+    for result in (
+        hu.unmix(tmp_path / "a.npy", 3, "nmf", seed=np.int64(4), max_iter=5, known=known, clean=False),
+        hu.apply(CUBE, "spectra.npy", "sunsal", sparsity=0.01),
+    ):
+        hu.save(result, "out", overwrite=True)
+        page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+        call = html.unescape(re.search('<pre id="command">(.*)</pre>', page)[1])
+        assert eval(call, {"hu": hu, "cube": CUBE, "known": known}).identical(result)
+
+
+def test_a_cropped_or_transposed_result_can_be_saved(tmp_path):
+    result = hu.unmix(CUBE, 3)
+    hu.save(result.isel(y=slice(3, 9)).transpose("endmember", "x", ...), tmp_path)
+    saved = hu.load(tmp_path)
+    assert_allclose(saved["abundances"], result["abundances"][3:9])
+    assert not {"purest", "observed", "preview"} & set(saved)
+    with pytest.raises(hu.UnmixError, match="dimension"):
+        hu.save(result.where(result["residual"] < 1), tmp_path / "masked")
 
 
 def test_cubes_of_the_same_name_get_their_own_folders(cli, tmp_path):

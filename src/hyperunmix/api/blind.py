@@ -1,10 +1,12 @@
 """Endmembers and fractions from the cube alone."""
 
 from collections.abc import Callable, Iterator, Sequence
+from os import PathLike
 from typing import Any
 
 import xarray as xr
 
+from hyperunmix.api.record import call_text
 from hyperunmix.api.unmixing import Unmixing
 from hyperunmix.engine.stopping import Iterate
 from hyperunmix.errors import UnmixError
@@ -47,17 +49,22 @@ def unmix(
     """
     run = {"seed": seed, "max_iter": max_iter, "tol": tol, "init": init, "callback": callback, "known": known}
     cleaning = {"exclude": exclude, "scale": scale, "clean": clean}
-    return next(
-        unmix_together([cube], n_endmembers, method, library=library, **run, **cleaning, **parameters)
+    options = (
+        {"n_endmembers": n_endmembers, "method": method, **run, "library": library} | cleaning | parameters
     )
+    result = next(unmix_together([cube], **options))
+    result.attrs["command"] = call_text(unmix, {"cube": cube}, options)
+    return result
 
 
 def unmix_together(cubes: Sequence[Any], *arguments: Any, **options: Any) -> Iterator[xr.Dataset]:
     """`unmix` with one set of endmembers for several cubes. Each cube is mapped as its result is taken."""
-    if not len(cubes):
-        raise UnmixError("no cube was given")
+    if isinstance(cubes, str | PathLike) or not len(cubes):
+        raise UnmixError("unmix_together takes a list of one or more cubes")
     request = Unmixing.of(len(cubes), *arguments, **options)
     for cube in cubes:
         request.add(cube)
+    for number, error in request.drop_misfits().items():
+        raise UnmixError(f"cube {number + 1}: {error}")
     request.learn()
     return map(request.result, range(len(cubes)))

@@ -1,7 +1,9 @@
 """The names and attributes that make maps a result."""
 
+import inspect
 import json
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,6 +45,25 @@ def input_files(*inputs: xr.DataArray | None) -> list[str]:
     ]
 
 
+def call_text(function: Callable[..., Any], inputs: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+    """The Python call that repeats a run. Its own name stands for an argument too large to write out."""
+
+    def text(name: str, value: Any) -> str:
+        value = os.fspath(value) if isinstance(value, os.PathLike) else value
+        if name == "exclude":
+            return repr(np.asarray(value).tolist())
+        return repr(np.asarray(value).item()) if np.isscalar(value) else name
+
+    keywords = inspect.unwrap(function).__kwdefaults__
+    defaults = {name: text(name, value) for name, value in keywords.items() if value is not None}
+    words = [text(name, value) for name, value in inputs.items()] + [
+        f"{name}={text(name, value)}"
+        for name, value in options.items()
+        if value is not None and text(name, value) != defaults.get(name)
+    ]
+    return f"hu.{function.__name__}({', '.join(words)})"
+
+
 def as_result(
     maps: xr.Dataset,
     source: Source,
@@ -69,6 +90,7 @@ def as_result(
         "seed": int(seed),
         "n_iter": n_iter,
         "stop_reason": stop_reason,
+        "n_pixels": result["residual"].size,
         "scale": source.cleaning.scale,
         "package_version": __version__,
         "format_version": FORMAT_VERSION,

@@ -10,6 +10,22 @@ from hyperunmix.streaming.cluster import computed, locally
 from hyperunmix.threads import parallel_map, serial_blas
 
 
+def _as_maps(result: xr.Dataset) -> xr.Dataset:
+    """A result that its user may have transposed or cropped, as the writers expect it."""
+    if result["endmembers"].ndim != 2 or result["residual"].ndim not in (1, 2):
+        raise UnmixError(
+            "this result has lost or gained a dimension; select with lists or slices, and mask "
+            'result["abundances"] alone'
+        )
+    order = ("y", "x", "pixel", "coarse_y", "coarse_x", "coarse_pixel", "preview_y", "preview_x", "endmember")
+    ordered = result.transpose(*order, ..., missing_dims="ignore")
+    if result.attrs.get("n_pixels", result["residual"].size) == result["residual"].size:
+        return ordered
+    # These refer to the pixels by their places in the whole image.
+    stale = [name for name, item in ordered.variables.items() if set(item.dims) & {*order[3:8], "rank"}]
+    return ordered.drop_vars(stale)
+
+
 @serial_blas()
 def save(
     result: xr.Dataset, folder: str | Path, *, overwrite: bool = False, format: str = "geotiff"
@@ -32,6 +48,7 @@ def save(
     if not isinstance(result, xr.Dataset) or not {"endmembers", "abundances", "residual"} <= set(result):
         raise UnmixError("only a result of unmix or apply can be saved; the call is save(result, folder)")
     inputs = result.encoding.get("inputs") or list(filter(None, [result.attrs.get("source")]))
+    result = _as_maps(result)
     with staged(folder, overwrite, inputs) as draft:
         result = computed(result)
         writers = [

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from hyperunmix.api.given import GivenSpectra
-from hyperunmix.api.record import as_result, input_files
+from hyperunmix.api.record import as_result, call_text, input_files
 from hyperunmix.errors import UnmixError, unknown_name
 from hyperunmix.extraction.hysime import band_noise
 from hyperunmix.inversion.least_squares import KINDS, LeastSquares
@@ -109,6 +109,8 @@ def apply(
         **parameters: those of sunsal or mesma.
     """
     method = check_request(method, parameters)
+    keywords = {"standard_errors": standard_errors, "exclude": exclude, "scale": scale, "clean": clean}
+    called_with = {"cube": cube, "spectra": spectra, "method": method}
     cube = open_cube(cube)
     given = GivenSpectra.open(spectra, cube)
     count = len(given.names)
@@ -132,6 +134,8 @@ def apply(
         _account_for_models(maps, given)
     recorded = parameters | options.recorded() | ({"standard_errors": True} if standard_errors else {})
     inputs = input_files(given.spectra)
-    return as_result(
+    result = as_result(
         maps, source, names, method=method, parameters=recorded, notes=given.notes, inputs=inputs
     )
+    result.attrs["command"] = call_text(apply, called_with, keywords | parameters)
+    return result

@@ -23,6 +23,7 @@ from hyperunmix.streaming.preparation import SURVEY_PIXELS, Source, learning_sce
 from hyperunmix.threads import serial_blas
 
 _TOGETHER_PIXELS = 2**17  # shared among several cubes, for a method that takes the whole of one
+_CANDIDATES = 7  # the first cubes, among which one is usual
 
 
 @dataclass
@@ -36,6 +37,9 @@ class Unmixing:
     library: xr.DataArray | None
     n_cubes: int
     sources: list[Source] = field(default_factory=list)
+    givens: list[dict[str, GivenSpectra]] = field(
+        default_factory=list
+    )  # known and init, on each source's bands
     notes: list[str | None] = field(default_factory=list)
 
     @classmethod
@@ -82,22 +86,27 @@ class Unmixing:
         if self.library is not None:
             align(self.library, cube)  # so that a library that cannot be used is refused before the work
         options = self.options
-        if not self.sources:
-            spectra = {name: self.run_options.get(name) for name in ("known", "init")}
-            self.given = {
-                name: GivenSpectra.open(value, cube)
-                for name, value in spectra.items()
-                if value is not None and not _is_start(name, value)
-            }
-        for given in self.given.values():
-            options = options.without(given.uncovered_bands())
+        given: dict[str, GivenSpectra] = {
+            name: GivenSpectra.open(self.run_options[name], cube)
+            for name in ("known", "init")
+            if name in self.run_options and not _is_start(name, self.run_options[name])
+        }
+        for spectra in given.values():
+            options = options.without(spectra.uncovered_bands())
         size = self.method.sample_size
         if self.n_cubes > 1:
             size = max((size or _TOGETHER_PIXELS) // self.n_cubes, SURVEY_PIXELS // 4)
-        source = Source.of(cube, options, size)
-        if self.sources:
-            source.check_matches(self.sources[0])
-        self.sources.append(source)
+        self.sources.append(Source.of(cube, options, size))
+        self.givens.append(given)
+
+    def drop_misfits(self) -> dict[int, UnmixError]:
+        """Take out the cubes that cannot share endmembers with most of the rest, and say why, by number."""
+        fewest = min(
+            (_misfits(self.sources, usual) for usual in self.sources[:_CANDIDATES]), key=len, default={}
+        )
+        for number in reversed(fewest):
+            del self.sources[number], self.givens[number]
+        return fewest
 
     def _count(self, scene: Scene, run: Run) -> int:
         self.evidence: CountEstimate | None = None
@@ -132,6 +141,7 @@ class Unmixing:
     @serial_blas()
     def learn(self) -> Fit:
         whole = self.takes_whole_scene
+        self.given, self.own_bands = self.givens[0], [len(s.cleaning.bands) for s in self.sources]
         scene, self.sources = learning_scene(self.sources, self.options, whole)
         bands = self.sources[0].cleaning.bands
         spectra: dict[str, Any] = {
@@ -183,6 +193,9 @@ class Unmixing:
             name: value for name, value in self.run_options.items() if isinstance(value, int | float | str)
         }
         settings.pop("seed", None)
+        notes = [*(note for given in self.given.values() for note in given.notes), *self.notes]
+        if lost := self.own_bands[number] - len(source.cleaning.bands):
+            notes.append(f"Left out {lost} of this cube's good bands, because they are bad in another cube.")
         result = as_result(
             make_maps(source, fit.solver, self.found, with_purest=True).assign(self._details(known)),
             source,
@@ -191,7 +204,7 @@ class Unmixing:
             parameters={f.name: getattr(self.method, f.name) for f in fields(self.method)}
             | settings
             | self.options.recorded(),
-            notes=[*(note for given in self.given.values() for note in given.notes), *self.notes],
+            notes=notes,
             inputs=input_files(
                 self.library,
                 *(given.spectra for given in self.given.values()),
@@ -208,6 +221,25 @@ class Unmixing:
         named = name_endmembers(result, self.library)
         named.encoding = result.encoding
         return named
+
+
+def _misfits(sources: Sequence[Source], usual: Source) -> dict[int, UnmixError]:
+    errors, bands = {}, usual.cleaning.bands
+    for number, source in enumerate(sources):
+        if source is usual:
+            continue
+        try:
+            source.check_matches(usual)
+        except UnmixError as error:
+            errors[number] = error
+        else:
+            shared = len(np.intersect1d(source.cleaning.bands, bands))
+            if 2 * shared < max(len(bands), len(source.cleaning.bands)):
+                errors[number] = UnmixError(
+                    f"it has {len(source.cleaning.bands)} usable bands and the other cubes {len(bands)}, of "
+                    f"which they share {shared}; unmix it alone"
+                )
+    return errors
 
 
 def _is_start(name: str, value: Any) -> bool:

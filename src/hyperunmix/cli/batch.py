@@ -86,8 +86,11 @@ class Batch:
         except (UnmixError, OSError, MemoryError) as error:
             if len(self.paths) == 1:
                 raise
-            console.fail(error, str(path))
-            self.n_failed += 1
+            self.report(path, error)
+
+    def report(self, path: Path, error: BaseException) -> None:
+        console.fail(error, str(path))
+        self.n_failed += 1
 
     def _job(self, path: Path, folder: Path) -> Job:
         cube = open_cube(path, **self.reading)

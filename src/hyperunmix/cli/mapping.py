@@ -107,6 +107,8 @@ def _unmix_all(batch: "Batch") -> None:
         with batch.attempt(job.path):
             unmixing.add(job.cube)
             added.append(job)
+    for number, error in reversed(unmixing.drop_misfits().items()):
+        batch.report(added.pop(number).path, error)
     if all(job.is_finished for job in added):
         return batch.finish()
     unmixing.learn()

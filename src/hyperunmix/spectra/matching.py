@@ -64,5 +64,5 @@ def name_endmembers(result: xr.Dataset, library: xr.DataArray) -> xr.Dataset:
             match_spectrum=(("endmember", "band"), library.values[best[:, 0]]),
         )
         .assign_coords(endmember=names)
-        .assign_attrs(notes="\n".join(filter(None, notes)))
+        .assign_attrs(notes="\n".join(dict.fromkeys("\n".join(filter(None, notes)).splitlines())))
     )

@@ -20,6 +20,8 @@ def open_container(container: Container, variable: str | None) -> StoredCube:
         raise UnmixError(
             f"{container.path} is an EMIT mask, not a cube; give it with --mask, beside the reflectance"
         )
+    if variable is None and {"abundances", "endmembers", "observed"} <= container.fields.keys():
+        raise UnmixError(f"{container.path} is a result, not a cube; give it to apply with --endmembers")
     name = choose_cube(container.fields, variable, container.path)
     field = container.fields[name]
     is_neon, is_tanager = neon.is_neon(name), tanager.is_tanager(name)

@@ -56,9 +56,7 @@ def read_band_list(path: Path) -> Library:
         else:
             library = read_wavelengths_text(path)
         if library.centres is None:
-            raise UnmixError(
-                "no complete list of wavelengths was found; give one a line for each band"
-            )
+            raise UnmixError("no complete list of wavelengths was found; give one a line for each band")
     return library
 
 

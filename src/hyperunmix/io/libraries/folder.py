@@ -8,6 +8,7 @@ import xarray as xr
 
 from hyperunmix.errors import UnmixError
 from hyperunmix.io.libraries.library import Library, NotSpectraError
+from hyperunmix.io.results import RESULT_FILE
 from hyperunmix.spectra.resample import resample
 
 _SUFFIXES = {".txt", ".csv", ".tsv", ".asc", ".sli", ".mat", ".npy", ".npz"}
@@ -26,6 +27,11 @@ def read_folder(folder: Path, open_file: Callable[[Path], xr.DataArray]) -> Libr
             skipped.append(path.name)
     if not parts:
         raise UnmixError(f"there are no files of spectra ({', '.join(sorted(_SUFFIXES))}) in this folder")
+    # The results of a run on several cubes all hold the same spectra.
+    results = [path for path in parts if path.with_name(RESULT_FILE).exists()]
+    for path in results[1:]:
+        if parts[path].equals(parts[results[0]]):
+            del parts[path]
     library = _on_common_bands(parts)
     library.names = [str(name) for part in parts.values() for name in part["endmember"].values]
     if any("material_class" in part.coords or path.parent != folder for path, part in parts.items()):
