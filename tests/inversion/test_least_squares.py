@@ -76,6 +76,11 @@ def test_apply_is_exact_in_any_units(method, units):
         assert (result["abundances"].sum("endmember") == 1).all()
 
 
+@pytest.mark.parametrize("units", [1e-8, 1e2, 1e4, 1e6, 1e8])
+def test_fcls_of_many_unscaled_rows(units):
+    assert_allclose(fcls(Y.T * units, ENDMEMBERS * units), fcls(Y.T, ENDMEMBERS), atol=1e-10)
+
+
 @pytest.mark.parametrize("method", ["scaled", "fcls"])
 def test_shade_is_brightness_and_not_a_material(method):
     shading = np.linspace(0.4, 1, CUBE.shape[1])[:, None]

@@ -16,6 +16,7 @@ KINDS = {
 }
 # Beyond this many, answers use few of the materials, and growing the support beats shrinking it.
 _MOST_FOR_A_FULL_START = 24
+_LARGEST_UNSCALED = 4096.0
 
 
 class NonNegativeFit:
@@ -26,12 +27,16 @@ class NonNegativeFit:
         gram = endmembers.astype(np.float64) @ endmembers.T.astype(np.float64)
         # Adding a constant changes nothing on the simplex, and keeps a zero (shade) spectrum solvable.
         self.lift = float(np.diag(gram).mean() or 1.0) if sum_to_one else 0.0
-        self.gram = gram + self.lift
+        # The sum's 1 is lost beside the products of unscaled counts, so those are brought down.
+        self.unit = self.lift if self.lift > _LARGEST_UNSCALED else 1.0
+        self.gram = (gram + self.lift) / self.unit
         self.start_full = bool(len(gram) <= _MOST_FOR_A_FULL_START and np.linalg.cond(self.gram) < 1e11)
 
     def from_products(self, products: np.ndarray) -> np.ndarray:
         """The float64 solutions, given rows @ endmembers.T."""
         targets = np.ascontiguousarray(products + self.lift, np.float64)
+        if self.unit != 1:
+            targets /= self.unit
         amounts = np.zeros_like(targets)
         active_set(self.gram, targets, self.sum_to_one, self.start_full, amounts)
         return amounts
