@@ -34,7 +34,7 @@ class State:
         self.scene, self.count, self.n_fixed = scene, len(endmembers), n_fixed
         self.basis = scene.directions[1][:rank]
         self.coordinates = scene.project(self.basis, out=new_planes(len(self.basis), scene.n_pixels).T)
-        self._data = self.coordinates.T
+        self._data, self._directions = self.coordinates.T, self.basis.T
         self.ones, self.zeros = as_plane(1.0, scene.n_pixels), as_plane(0.0, scene.n_pixels)
         self._band_energies = np.diag(scene.gram).copy()
         self._begin(endmembers, abundances)
@@ -47,9 +47,14 @@ class State:
         self._layout = self.maps.shape, self.maps.strides
         self._band_weights = np.ones(self.scene.n_bands)
         self.weight_plane = as_plane(1.0, self.scene.n_pixels)
-        width = len(self.basis) + self.count
+        rank = len(self.basis)
+        width = rank + self.count
         self._moments = np.empty((count_parts(self.scene.n_pixels), self.count, width))
         self._coefficients = np.empty((self.count, width), np.float32)
+        self._totals = np.empty((self.count, width))
+        # Views are made once: on a small scene, slicing is a noticeable part of an iteration.
+        self._spectra, self._overlaps = self._coefficients[:, :rank], self._coefficients[:, rank:]
+        self._inside, self.gram = self._totals[:, :rank], self._totals[:, rank:]  # A'X in coordinates, A'A
         self.band_residuals = np.empty(self.scene.n_bands)  # squared norms, without pixel weights only
         self.measure()
 
@@ -124,9 +129,8 @@ class State:
         weighted = step_endmembers(
             self._endmembers, self.cross, self.gram, self._band_weights, self.n_fixed, numerator, denominator
         )
-        rank = len(self.basis)
-        self._coefficients[:, :rank] = weighted @ self.basis.T
-        self._coefficients[:, rank:] = weighted @ self._endmembers.T
+        self._spectra[...] = weighted @ self._directions
+        self._overlaps[...] = weighted @ self._endmembers.T
 
     def step_abundances(self, numerator: np.ndarray, denominator: np.ndarray, delta: float) -> None:
         self._sweep(True, float(delta) ** 2, numerator.T, denominator.T)
@@ -146,8 +150,8 @@ class State:
             numerator,
             denominator,
         )
-        moments, rank = np.add.reduce(self._moments), len(self.basis)
-        self.cross, self.gram = moments[:, :rank] @ self.basis, moments[:, rank:]  # A'X and A'A
+        np.add.reduce(self._moments, out=self._totals)
+        self.cross = self._inside @ self.basis  # A'X
         band_residuals(self._endmembers, self.cross, self.gram, self._band_energies, self.band_residuals)
 
     def finish_on_all_bands(self) -> None:
