@@ -71,7 +71,8 @@ class Comparison:
             summary, runs, page = (working / name for name in FILES)
             write_csv(self.summary, summary)
             write_csv(self.runs, runs)
-            write_comparison(self.summary, self.results, page, title=title, notes=notes)
+            shown = self.summary[~self.summary["metric"].isin(["cpu_seconds", "iterations"])]
+            write_comparison(shown, self.results, page, title=title, notes=notes)
 
 
 def compare(
