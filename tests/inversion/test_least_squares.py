@@ -118,3 +118,16 @@ def test_hysu_finds_its_six_materials(data):
     names = ["Bitumen", "Red Metal", "Blue Fabric", "Red Fabric", "Green Fabric", "Grass"]
     assert result["endmember"].values.tolist() == names
     assert (result["abundances"].max(["y", "x"]) > 0.8).all()
+
+
+def test_a_near_black_material_does_not_soak_up_misfit():
+    rng = np.random.default_rng(0)
+    spectra = np.vstack([ENDMEMBERS[:2], 0.01 * ENDMEMBERS[4]])
+    shares = np.repeat([[0.5, 0.5, 0], [0, 0, 1], [0.3, 0, 0.7]], 100, axis=0)
+    variability = 0.03 * shares[:, :2].sum(axis=1, keepdims=True) * rng.normal(size=(300, 5)) @ ENDMEMBERS
+    found = hu.apply(shares @ spectra + variability, spectra)["abundances"].values
+    assert np.median(found[:100, 2]) == 0
+    assert np.quantile(found[:100, 2], 0.75) < 0.1
+    assert found[100:200, 2].min() > 0.999
+    exact = hu.apply(1.4 * shares @ spectra, spectra)
+    assert_allclose(exact["abundances"], shares, atol=1e-4)

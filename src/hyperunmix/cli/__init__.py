@@ -58,8 +58,6 @@ def execute(arguments: Sequence[str]) -> int:
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a draft of the output is removed
     gc.set_threshold(200_000)  # imports and shutdown otherwise spend a tenth of a short run collecting
-    if not any(argument.startswith("--scheduler") for argument in sys.argv):
-        sys.modules["dask"] = None  # type: ignore[assignment]  # xarray would import it unused: a tenth more
     status = execute(sys.argv[1:])
     if status == 130:
         print("interrupted", file=sys.stderr)

@@ -16,7 +16,7 @@ KINDS = {
 }
 # Beyond this many, answers use few of the materials, and growing the support beats shrinking it.
 _MOST_FOR_A_FULL_START = 24
-_LARGEST_UNSCALED = 4096.0
+_NEAR_BLACK = 0.06  # of the brightest spectrum's length
 
 
 class NonNegativeFit:
@@ -27,16 +27,12 @@ class NonNegativeFit:
         gram = endmembers.astype(np.float64) @ endmembers.T.astype(np.float64)
         # Adding a constant changes nothing on the simplex, and keeps a zero (shade) spectrum solvable.
         self.lift = float(np.diag(gram).mean() or 1.0) if sum_to_one else 0.0
-        # The sum's 1 is lost beside the products of unscaled counts, so those are brought down.
-        self.unit = self.lift if self.lift > _LARGEST_UNSCALED else 1.0
-        self.gram = (gram + self.lift) / self.unit
+        self.gram = gram + self.lift
         self.start_full = bool(len(gram) <= _MOST_FOR_A_FULL_START and np.linalg.cond(self.gram) < 1e11)
 
     def from_products(self, products: np.ndarray) -> np.ndarray:
         """The float64 solutions, given rows @ endmembers.T."""
         targets = np.ascontiguousarray(products + self.lift, np.float64)
-        if self.unit != 1:
-            targets /= self.unit
         amounts = np.zeros_like(targets)
         active_set(self.gram, targets, self.sum_to_one, self.start_full, amounts)
         return amounts
@@ -75,6 +71,23 @@ class LeastSquares:
                 "remove the repeated ones or use another method"
             )
 
+    def _hold_back_black(self, amounts: np.ndarray, coordinates: np.ndarray, pixels: np.ndarray) -> None:
+        """Any amount of a near-black material hardly changes a spectrum, so it would soak up misfit and
+        take most of the area. It may fill what the others leave of a whole pixel, and more than that only
+        where doing so halves the squared misfit."""
+        lengths = np.linalg.norm(self.factor, axis=0)
+        if not (is_black := lengths < _NEAR_BLACK * lengths.max()).any():
+            return
+        rows = np.flatnonzero((amounts.sum(axis=1) > 1) & amounts[:, is_black].any(axis=1))
+        spectra, points = self.factor.T, coordinates[rows]
+        held = np.zeros((len(rows), len(spectra)))
+        held[:, ~is_black] = nnls(points, spectra[~is_black])
+        has_room = held.sum(axis=1) < 1
+        held[has_room] = fcls(points[has_room], spectra)
+        outside = np.maximum(np.vecdot(pixels, pixels)[rows] - np.vecdot(points, points), 0)
+        before, after = (outside + ((points - a @ spectra) ** 2).sum(axis=1) for a in (amounts[rows], held))
+        amounts[rows[after < 2 * before]] = held[after < 2 * before]
+
     def solve(self, scene: Scene) -> Fractions:
         coordinates = (scene.pixels @ self.basis).astype(np.float64)
         if self.kind == "ucls":
@@ -82,6 +95,7 @@ class LeastSquares:
         else:
             amounts = self.fit.from_products(coordinates @ self.factor)
         if self.kind == "scaled":
+            self._hold_back_black(amounts, coordinates, scene.pixels)
             return as_shares(amounts)
         abundances = as_shares(amounts).abundances if self.kind == "fcls" else amounts.astype(np.float32)
         return Fractions(abundances, np.ones(len(amounts), np.float32))

@@ -50,7 +50,7 @@ def _tabulate(gram: np.ndarray, members: int, sum_to_one: bool, work: np.ndarray
         support[size] = material
         size += (members >> material) & 1
     for row in range(count, -1, -1):
-        target[row] = 1.0
+        probe = target[row] = gram[row, row] if row < count else 1.0  # so as to survive the subtraction
         multiplier = _solve_on(gram, target, support, size, sum_to_one, work)
         for material in range(count):
             slope = multiplier - target[material]
@@ -60,7 +60,7 @@ def _tabulate(gram: np.ndarray, members: int, sum_to_one: bool, work: np.ndarray
         for i in range(size):
             table[row, support[i]] = work[-1, i]
         for material in range(count if row < count else 0):
-            table[row, material] -= table[count, material]
+            table[row, material] = (table[row, material] - table[count, material]) / probe
         target[row] = 0.0
 
 
@@ -84,7 +84,7 @@ def _pivot(gram: np.ndarray, targets: np.ndarray, sum_to_one: bool, amounts: np.
                 for row in range(count):
                     value += targets[pixel, row] * tables[np.uint64(members), row, material]
                 values[material] = value
-                wrong |= np.int64(not value >= 0.0) << material
+                wrong |= int(not value >= 0.0) << material
             if not wrong:
                 break
             members ^= wrong
