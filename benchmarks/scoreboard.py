@@ -66,17 +66,17 @@ def print_header(*names):
     print("|---" + "|--:" * (len(names) - 1) + "|")
 
 
-def scored(scene, name="auto", seed=0, as_table=False):
+def scored(scene, name="auto", seed=0, as_table=False, clean=True):
     """The result, and its mean SAD, RMSE and `rmse_peak`."""
     if as_table:
         scene = scene.stack(pixel=("y", "x"), create_index=False).transpose("pixel", ...)
-    result = hu.unmix(scene["cube"], scene.sizes["endmember"], method=name, seed=seed)
+    result = hu.unmix(scene["cube"], scene.sizes["endmember"], method=name, seed=seed, clean=clean)
     means = hu.score(result, scene).attrs
     return result, np.array([means["mean_sad"], means["mean_rmse"], means["mean_rmse_peak"]])
 
 
-def sad_and_rmse(scene, name="auto", **options):
-    return "{:.3f} / {:.3f}".format(*scored(scene, name, **options)[1])
+def sad_and_rmse(scene, name):
+    return "{:.3f} / {:.3f}".format(*scored(scene, name)[1])
 
 
 def methods():
@@ -146,8 +146,8 @@ def ablation():
         "Outlier screening": patch.object(survey, "_SCREENING_ROUNDS", 0),
         "Noise by band": patch.object(survey.Survey, "noise", even_noise),
         "Neighbours": None,
-        "The simplex": patch.object(method, "_linear_fit", lambda *_: None),
-        "Fitting facets to crowds": patch.object(linear, "settle_on_crowds", lambda _, facets: facets),
+        "The simplex": patch.object(method, "linear_corners", lambda *_: None),
+        "Fitting facets to crowds": patch.object(linear, "settle_on_crowds", lambda _, facets: (facets, 0)),
         "Sparse fits": patch.multiple(pure_means, _LEAST_SHARE=0.0, _LEAST_GAIN=0.0),
         "Distinctness": patch.object(selection.Search, "_objective", selection.Search._cost),
         "Swaps": patch.object(selection, "_MOST_SWAPS", 0),
@@ -158,7 +158,9 @@ def ablation():
     print_header("Without", *scenes)
     for name, removal in removals.items():
         with removal or nullcontext():
-            print_row(name, *(scored(one, as_table=removal is None)[1][0] for one in scenes.values()))
+            # The faults are left in, so that the cube's cleaning does not do the method's work.
+            run = partial(scored, as_table=removal is None)
+            print_row(name, *(run(one, clean="outlier" not in one)[1][0] for one in scenes.values()))
 
 
 PARTS = {

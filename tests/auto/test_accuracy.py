@@ -29,9 +29,7 @@ def varying(abundances, spectra, seed=0):
     rng = np.random.default_rng(seed)
     curves = ndimage.gaussian_filter1d(rng.normal(size=(*abundances.shape, spectra.shape[1])), 3, mode="wrap")
     own = spectra * (1 + 0.04 * curves / curves.std())
-    return noisy(
-        np.einsum("yxk,yxkb->yxb", abundances, own) * rng.uniform(0.8, 1.2, own.shape[:2] + (1,)), 40
-    )
+    return noisy(np.einsum("yxk,yxkb->yxb", abundances, own) * rng.uniform(0.8, 1.2, (*own.shape[:2], 1)), 40)
 
 
 def errors(result, spectra, abundances):

@@ -71,8 +71,8 @@ def _settle(cloud: Cloud, facets: np.ndarray, which: int, start: float) -> np.nd
     return facet
 
 
-def settle_on_crowds(cloud: Cloud, facets: np.ndarray) -> np.ndarray:
-    """`facets`, with each one that a crowd of points lies on fitted to that crowd."""
+def settle_on_crowds(cloud: Cloud, facets: np.ndarray) -> tuple[np.ndarray, int]:
+    """`facets`, with each one that a crowd of points lies on fitted to that crowd; and how many were."""
     settled = facets.copy()
     for which, blur in enumerate(cloud.blur(facets)):
         # Evenly spread pixels thin out exponentially from a facet. This is their peak, blurred by the noise.
@@ -86,4 +86,4 @@ def settle_on_crowds(cloud: Cloud, facets: np.ndarray) -> np.ndarray:
         # A crowd with a long tail outside it is a common mixture, and no edge.
         if cloud.weights @ (distances < -3) < _MOST_STRAYS * (cloud.weights @ (distances < 0)) + 3:
             settled[:, which] = facet
-    return cloud.normalised(settled)
+    return cloud.normalised(settled), int((settled != facets).any(axis=0).sum())

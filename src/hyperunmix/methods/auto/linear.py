@@ -89,6 +89,7 @@ class Corners:
     brightness: np.ndarray  # of the same
     enclosing: np.ndarray
     facets: np.ndarray
+    n_crowded: int  # facets that were fitted to a crowd
 
     @property
     def is_evenly_lit(self) -> bool:
@@ -97,18 +98,17 @@ class Corners:
     @cached_property
     def is_plausible(self) -> bool:
         spectra = self.frame.spectra(np.linalg.inv(self.facets))
-        negative = np.linalg.norm(np.minimum(spectra + self.frame.noise / 2, 0), axis=1)
-        is_spectrum = (negative <= _MOST_NEGATIVE * np.linalg.norm(spectra, axis=1)) & (
-            spectra.max(axis=1) > 0
-        )
+        lengths = np.linalg.norm(spectra, axis=1, keepdims=True)
+        # A dark spectrum may dip below zero by its noise, but not by much of its own size.
+        slack = np.minimum(self.frame.noise / 2, 0.25 * lengths / np.sqrt(spectra.shape[1]))
+        negative = np.linalg.norm(np.minimum(spectra + slack, 0), axis=1)
         reach = (self.cloud.points @ self.facets).max(axis=0)
-        return bool(np.all(is_spectrum & (reach > _LEAST_REACH)))
+        return bool(np.all((negative < _MOST_NEGATIVE * lengths[:, 0]) & (reach > _LEAST_REACH)))
 
     def _refit(self, pixel_weights: np.ndarray) -> np.ndarray:
         cloud = replace(self.cloud, weights=self.cloud.weights * pixel_weights[self.numbers])
-        return self.frame.spectra(
-            np.linalg.inv(settle_on_crowds(cloud, enclose(cloud, self.enclosing, 0, 2)))
-        )
+        facets, _ = settle_on_crowds(cloud, enclose(cloud, self.enclosing, softness=0, rounds=2))
+        return self.frame.spectra(np.linalg.inv(facets))
 
     def _vertices(self) -> np.ndarray:
         """The corners, or their purest pixels where those are better evidence than the facets."""
@@ -116,6 +116,8 @@ class Corners:
         purest = self.cloud.points[_purest(fractions)]
         if not self.is_plausible:
             return purest
+        if 2 * self.n_crowded > len(self.facets):
+            return np.linalg.inv(self.facets)
         # A lone pixel at a corner has no crowd round it for its noise to be the extreme of.
         reach, margin = fractions.max(axis=0), 2 * self.cloud.blur(self.facets)
         is_lone = (reach > 1 - margin) & (self.cloud.weights @ (fractions > reach - margin) <= _LONE)
@@ -142,8 +144,8 @@ def _corners(scene: Scene, survey: Survey, frame: Frame) -> Corners | None:
     if np.linalg.matrix_rank(start, rtol=1e-7) < len(start):
         return None
     enclosing = enclose(cloud, np.linalg.inv(start))
-    facets = settle_on_crowds(cloud, enclosing)
-    return Corners(scene, frame, cloud, numbers[chosen], brightness[chosen], enclosing, facets)
+    facets, n_crowded = settle_on_crowds(cloud, enclosing)
+    return Corners(scene, frame, cloud, numbers[chosen], brightness[chosen], enclosing, facets, n_crowded)
 
 
 def linear_corners(scene: Scene, survey: Survey, count: int) -> Corners | None:
