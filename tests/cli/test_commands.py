@@ -113,6 +113,14 @@ def test_a_batch_says_which_bands_it_lost_and_serves_as_a_library(cli):
     assert "is a result" in cli("run out/a/result.nc -o again")[2]
 
 
+def test_a_large_librarys_partial_spectra_do_not_cost_half_the_bands():
+    library = np.vstack([ENDMEMBERS, np.random.default_rng(0).random((47, 40))])
+    library[40:, :20] = library[10:30, 35] = np.nan
+    result = hu.apply(CUBE, library, "sunsal")
+    assert result.sizes["endmember"] == 40
+    assert np.flatnonzero(np.isnan(result["endmembers"][0])).tolist() == [35]
+
+
 def test_a_range_in_micrometres_is_refused(cli):
     np.savetxt("centres.txt", 400 + 10 * np.arange(40))
     assert "in nm" in cli("run a.npy --wavelengths centres.txt --exclude 0.5-0.6 -o out")[2]

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial import ConvexHull
 
 from hyperunmix.errors import UnmixError
+from hyperunmix.io.cubes import open_cube
 from hyperunmix.io.libraries import open_spectra
 from hyperunmix.kernels.hull import absorption_depths
 from hyperunmix.spectra.align import align
@@ -148,6 +149,14 @@ def test_dark_scenes_are_left_alone(light, unit):
     spectra = smooth_spectra(4)
     assert reconcile(spectra * unit, mixtures(spectra) * light * unit, strict=True) == (1, None)
     assert reconcile(spectra * 100, mixtures(spectra) * light, strict=True)[0] == 0.01
+
+
+def test_a_large_librarys_dark_spectra_do_not_hide_the_unit(data):
+    cube = open_cube(
+        data / "cuprite/Rcuprite50x90x188.mat", wavelengths=data / "cuprite/Cuprite_GT_nEnd12.mat"
+    )[:5, :8]
+    library = align(open_spectra(data / "usgs/s07_AV95_envi.sli"), cube).values[:, :-1]
+    assert reconcile(library, cube.values.reshape(40, -1)[:, :-1], strict=True)[0] == 10_000
 
 
 def test_jasper_units(data):

@@ -52,6 +52,15 @@ def test_fill_that_could_be_a_material_is_known_by_its_exact_repeats():
     assert (kept(cube)[1] == (np.arange(50) >= 4)).all()
 
 
+@pytest.mark.parametrize("height", [1.5, 5])
+def test_a_rare_compound_with_sharp_peaks_is_no_spike(height):
+    cube = CUBE.copy()
+    cube[5:9, 5:9] = 0.1 * cube[5:9, 5:9] + height * np.exp(-((np.arange(60) - [[12], [40]]) ** 2)).sum(
+        axis=0
+    )
+    assert kept(cube)[1].all()
+
+
 def damaged():
     cube = CUBE.copy()
     cube[3, 4] *= 40
@@ -162,7 +171,7 @@ def spoilt(kind):
     cube, peak = CUBE.copy(), CUBE.max()
     some = np.s_[2::9, 3::11]
     if kind == "stripe":
-        cube[:, 7, 20] = 2 * peak
+        cube[:, 7, [20, 44]] = 2 * peak
     elif kind == "saturated bands":
         cube[some][..., 15:30] = 1.3 * peak
     elif kind == "clipped glint":

@@ -9,10 +9,11 @@ import xarray as xr
 from hyperunmix.errors import UnmixError
 from hyperunmix.io.libraries import open_spectra
 from hyperunmix.scene import Scene
+from hyperunmix.scene.survey import bands_to_give_up
 from hyperunmix.spectra.align import align
 from hyperunmix.spectra.scale import is_shade, reconcile
 
-_A_LIBRARY = 30  # among more spectra than this, a patchy one is left out and not its bands
+_A_LIBRARY = 30  # among more spectra than this, a patchy one may be left out and not its bands
 _PIXELS_TO_COMPARE = 512
 
 
@@ -58,7 +59,9 @@ class GivenSpectra:
     def uncovered_bands(self) -> np.ndarray:
         missing = ~np.isfinite(self.spectra.values)
         if len(missing) > _A_LIBRARY:
-            return missing.mean(axis=0) > missing.mean(axis=0).min() + 0.1
+            lacking = missing.mean(axis=1)
+            usual = missing[lacking <= np.median(lacking) + 0.2]  # the rest are for another range
+            return np.isin(np.arange(missing.shape[1]), bands_to_give_up(usual, 0, 1, 1.0))
         if np.count_nonzero(~missing.any(axis=0)) < np.count_nonzero(~missing.all(axis=0)) / 5:
             worst = self.names[int(missing.sum(axis=1).argmax())]
             raise UnmixError(

@@ -20,9 +20,14 @@ def step_limits(pixels: np.ndarray, positions: np.ndarray) -> np.ndarray:
 
 
 def is_spiked(pixels: np.ndarray, limits: np.ndarray | float, level: float) -> np.ndarray:
-    """Whether a spectrum leaps, and is mostly under `level`: land in a scene of sea is bright throughout."""
-    spiked = (np.abs(pixels[:, 1:] - pixels[:, :-1]) > limits * pixels.max(axis=1, keepdims=True)).any(axis=1)
-    spiked[spiked] = (pixels[spiked] > level).mean(axis=1) < 0.4
+    """Whether an ordinary spectrum leaps.
+
+    Land in a scene of sea is bright throughout, and real narrow peaks have flanks.
+    """
+    steps = np.abs(pixels[:, 1:] - pixels[:, :-1]) / (limits * pixels.max(axis=1, keepdims=True))
+    spiked = steps.max(axis=1) > 1
+    flanks = ((steps[spiked] > 0.3) & (steps[spiked] <= 1)).sum(axis=1)
+    spiked[spiked] = (flanks <= 1) & ((pixels[spiked] > level).mean(axis=1) < 0.4)
     return spiked
 
 

@@ -110,18 +110,26 @@ def _judge_bands(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     return empty, constant, float(high[tame if tame.any() else live].max(initial=0))
 
 
-def _patchy_bands(lost: np.ndarray, n_good: int, level: float) -> np.ndarray:
-    """The bands to give up so that the pixels in `lost` come back: as many as keep the most values."""
-    unusable = ~((lost > -level) & (lost < SUSPECT * level))
-    unusable = unusable[unusable.any(axis=1) & (unusable.mean(axis=1) < 0.5)]
+def bands_to_give_up(unusable: np.ndarray, n_whole: int, least: float, weight: float) -> np.ndarray:
+    """Those whose loss makes enough (spectrum, band) rows of `unusable` whole to be worth it.
+
+    Each is unusable in at least `least` rows. They maximise (whole spectra) ** weight * (bands kept).
+    """
     counts = unusable.sum(axis=0)
-    many = max(_MANY_PIXELS, _MANY_SHARE * (n_good + len(unusable)))
     worst_first = np.argsort(-counts, kind="stable")
     needed = np.where(unusable[:, worst_first], np.arange(1, len(counts) + 1), 0).max(axis=1, initial=0)
-    dropped = np.arange(np.count_nonzero(counts >= many) + 1)
+    dropped = np.arange(np.count_nonzero(counts >= least) + 1)
     regained = np.cumsum(np.bincount(needed, minlength=len(counts) + 1))[dropped]
+    return worst_first[: np.argmax((n_whole + regained) ** weight * (len(counts) - dropped))]
+
+
+def _patchy_bands(lost: np.ndarray, n_good: int, level: float) -> np.ndarray:
+    """The bands to give up so that the pixels in `lost` come back."""
+    unusable = ~((lost > -level) & (lost < SUSPECT * level))
+    unusable = unusable[unusable.any(axis=1) & (unusable.mean(axis=1) < 0.5)]
+    many = max(_MANY_PIXELS, _MANY_SHARE * (n_good + len(unusable)))
     # Twice the weight for pixels: a map with holes is a greater loss than a spectrum with a gap.
-    return worst_first[: np.argmax((n_good + regained) ** 2.0 * (len(counts) - dropped))]
+    return bands_to_give_up(unusable, n_good, many, 2.0)
 
 
 def _coordinate(cube: xr.DataArray, name: str) -> np.ndarray | None:

@@ -54,7 +54,7 @@ def reconcile(spectra: np.ndarray, pixels: np.ndarray, *, strict: bool) -> tuple
 
 
 def _factor(brightness: np.ndarray, fits: bool, library_peak: float, cube_peak: float) -> float | None:
-    dim, lit = np.quantile(brightness, [0.1, 0.7])
+    dim, middle, lit = np.quantile(brightness, [0.1, 0.5, 0.7])
     cube_is_reflectance = (0.01 if fits else 0.001) <= cube_peak <= _HIGHEST_REFLECTANCE
     if cube_is_reflectance and 0.02 <= library_peak <= _HIGHEST_REFLECTANCE:
         return 1.0
@@ -66,7 +66,7 @@ def _factor(brightness: np.ndarray, fits: bool, library_peak: float, cube_peak: 
         return 1.0
 
     power = 10.0 ** round(np.log10(lit))
-    clear = fits and 1 / _CLEARLY <= lit / power <= _CLEARLY
+    clear = fits and lit / power >= 1 / _CLEARLY and middle / power <= _CLEARLY
     if cube_is_reflectance:
         # The library's own range tells percent from x10000 even when the scene is dark.
         for usual in (1e-2, 1e-4):
