@@ -67,6 +67,17 @@ def test_emit_mask_layers_are_found_by_label(tmp_path):
     assert str(path) in cube.encoding["files"]
 
 
+def test_another_granules_mask_is_refused(tmp_path):
+    table = np.ones((3, 3), np.int32)
+    cube = emit(tmp_path / "emit.nc", values(), table, table)
+    layers = {"mask": np.zeros((7, 5, 1), "f4"), "sensor_band_parameters/mask_bands": [b"Cloud Flag"]}
+    own = hdf5(tmp_path / "own.nc", layers, {"/": {"geotransform": (10.5, 0.5, 0, 50, 0, -0.5)}})
+    other = hdf5(tmp_path / "other.nc", layers, {"/": {"geotransform": (90, 0.5, 0, 50, 0, -0.5)}})
+    assert np.isfinite(open_cube(cube, mask=own)).all()
+    with pytest.raises(UnmixError, match="another granule"):
+        open_cube(cube, mask=other)
+
+
 def test_neon_windows(tmp_path):
     stored, expected = with_fill(dtype="i2", shape=(6, 6, 6))
     group = "HARV/Reflectance"

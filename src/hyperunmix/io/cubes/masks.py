@@ -18,6 +18,7 @@ from hyperunmix.io.failures import reading
 from hyperunmix.io.placement import Placement
 
 DEFAULT_EMIT_FLAGS = ("cloud", "cirrus", "spacecraft", "dilated cloud")
+_REPROCESSING_SHIFT = 50  # pixels, by which two versions of a granule may be placed apart
 
 
 def pixels_left_out(
@@ -27,6 +28,7 @@ def pixels_left_out(
     shape, placement = cube.pixels.shape[:-1], None
     path = Path(mask).expanduser().absolute() if isinstance(mask, str | os.PathLike) else None
     if path and (container := _emit_mask(path)):
+        _check_same_granule(container, cube)
         values = _flagged(container, flags, cube.notes)
         cube.files.append(path)
     elif flags is not None:
@@ -66,6 +68,15 @@ def _check_same_grid(mask: Placement, image: Placement, shape: tuple[int, ...]) 
             f"the mask lies on the grid {mask.transform} and the image on {image.transform}; "
             "resample the mask to the image's grid"
         )
+
+
+def _check_same_granule(mask: Container, cube: StoredCube) -> None:
+    """Granules are all of one size, so only their places tell them apart."""
+    theirs = np.ravel(mask.inherited("mask").get("geotransform", ()))
+    if "lookup_source" in cube.coords and len(theirs) == 6:
+        ours = Placement.from_variable(cube.coords["lookup_source"]).transform
+        if np.abs(theirs - ours).max() > _REPROCESSING_SHIFT * abs(ours[1]):
+            raise UnmixError(f"the mask {mask.path} is another granule's; give each cube its own mask")
 
 
 def _emit_mask(path: Path) -> Container | None:
