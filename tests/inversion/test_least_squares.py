@@ -131,3 +131,11 @@ def test_a_near_black_material_does_not_soak_up_misfit():
     assert found[100:200, 2].min() > 0.999
     exact = hu.apply(1.4 * shares @ spectra, spectra)
     assert_allclose(exact["abundances"], shares, atol=1e-4)
+
+
+def test_a_cube_in_thousandths_with_spectra_in_ten_thousandths():
+    assert_allclose(
+        hu.apply(1000 * ABUNDANCES @ ENDMEMBERS, 1e4 * ENDMEMBERS, "fcls")["abundances"],
+        ABUNDANCES,
+        atol=1e-5,
+    )

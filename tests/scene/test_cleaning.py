@@ -197,3 +197,10 @@ def test_an_island_with_a_steep_edge_and_clipped_water_are_mapped():
     bands, valid = kept(sea)
     assert bands == without()
     assert valid.all()
+
+
+def test_an_unusual_first_row_of_a_table_is_no_fill_border():
+    table = CUBE.reshape(-1, 60)[:500].copy()
+    table[0] = 0.4 + 0.2 * np.sin(np.arange(60) / 2)
+    assert kept(table)[1].all()
+    assert kept(table[None])[1].all()

@@ -6,7 +6,7 @@ import xarray as xr
 
 from hyperunmix import progress
 from hyperunmix.errors import UnmixError, unknown_name
-from hyperunmix.streaming.cluster import computed, locally
+from hyperunmix.streaming.cluster import computed
 from hyperunmix.threads import parallel_map, serial_blas
 
 
@@ -59,7 +59,7 @@ def save(
             lambda: write_csv(result["endmembers"], draft / "endmembers.csv"),
             lambda: write_sli(result["endmembers"], draft / "endmembers.sli"),
         ]
-        with locally(), progress.task("writing", len(writers)) as advance:
+        with progress.task("writing", len(writers)) as advance:
             for _ in parallel_map(lambda write: write(), writers):
                 advance(1)
         return sorted(Path(folder) / path.name for path in draft.iterdir())

@@ -95,7 +95,7 @@ class Unmixing:
             options = options.without(spectra.uncovered_bands())
         size = self.method.sample_size
         if self.n_cubes > 1:
-            size = max((size or _TOGETHER_PIXELS) // self.n_cubes, SURVEY_PIXELS // 4)
+            size = max((size or _TOGETHER_PIXELS) // self.n_cubes, SURVEY_PIXELS // 2)
         self.sources.append(Source.of(cube, options, size))
         self.givens.append(given)
 

@@ -7,6 +7,7 @@ from hyperunmix.inversion.solver import Fractions
 from hyperunmix.kernels.active_set import active_set
 from hyperunmix.kernels.pixels import shares
 from hyperunmix.scene import Scene
+from hyperunmix.scene.scene import narrow_product
 
 KINDS = {
     "scaled": "Non-negative least squares, split into area fractions and a brightness.",
@@ -89,7 +90,7 @@ class LeastSquares:
         amounts[rows[after < 2 * before]] = held[after < 2 * before]
 
     def solve(self, scene: Scene) -> Fractions:
-        coordinates = (scene.pixels @ self.basis).astype(np.float64)
+        coordinates = narrow_product(scene.pixels, self.basis).astype(np.float64)
         if self.kind == "ucls":
             amounts = coordinates @ np.linalg.inv(self.factor).T
         else:

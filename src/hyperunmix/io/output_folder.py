@@ -93,7 +93,7 @@ def _place(working: Path, overwrite: bool, inputs: Inputs) -> None:
     folder, new, old = working.parent, working / "new", working / "old"
     names = _result_last(path.name for path in new.iterdir())
     _protect_earlier(folder, names, overwrite)
-    replaced = {*names, *(_recorded(folder / RESULT_FILE) if overwrite else ())}
+    replaced = {*names, *(_recorded(folder / RESULT_FILE) if overwrite and RESULT_FILE in names else ())}
     replaced |= {name + cache for name in replaced for cache in _CACHES if (folder / name).exists()}
     _protect_inputs(folder, replaced, inputs)
     _record(new / RESULT_FILE, names)

@@ -33,7 +33,9 @@ def write_netcdf(result: xr.Dataset, path: str | Path) -> None:
             variable.attrs = variable.attrs | {"grid_mapping": "spatial_ref"}
     # Built in memory, because the HDF5 library crashes the process when a disk fills under it.
     memory: Any = io.BytesIO()
-    stored.to_netcdf(memory, engine="h5netcdf")
+    # Not `to_netcdf`, which imports Dask's cluster to ask it for a lock on this private file.
+    with xr.backends.H5NetCDFStore.open(memory, "w", lock=False) as store:
+        stored.dump_to_store(store)
     Path(path).write_bytes(memory.getbuffer())
 
 

@@ -86,9 +86,9 @@ class Cleaning:
             return
         level = self.level / self.scale
         limits = np.where(np.diff(self.bands) == 1, self.steps[self.bands[1:]], np.float32(np.inf))
-        bright = np.flatnonzero(peaks > _BRIGHT * level)
-        rows = pixels[bright]
-        peaks[bright[is_spiked(rows, limits, level) | is_clipped(rows)]] = 0
+        if (bright := np.flatnonzero(peaks > _BRIGHT * level)).size:
+            rows = pixels[bright]
+            peaks[bright[is_spiked(rows, limits, level) | is_clipped(rows)]] = 0
         if self.zeros_are_rare:
             drops = drops_to_zero(pixels, limits)
             # Dark water can be clipped so where two detectors meet, and must stay on the map.

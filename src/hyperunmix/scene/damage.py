@@ -48,7 +48,8 @@ def drops_to_zero(pixels: np.ndarray, limits: np.ndarray) -> np.ndarray:
     """
     drops, fifth = np.zeros(len(pixels), np.float32), pixels.shape[1] // 5
     for rows, steps in ((pixels, limits), (pixels[:, ::-1], limits[::-1])):
-        numbers = np.flatnonzero(rows[:, fifth] == 0)
+        if not (numbers := np.flatnonzero(rows[:, fifth] == 0)).size:
+            continue
         first = (rows[numbers] != 0).argmax(axis=1)
         beside = rows[numbers[:, None], np.minimum(first[:, None] + np.arange(11), len(steps))]
         usual = np.abs(np.diff(beside, axis=1)).max(axis=1)

@@ -128,10 +128,24 @@ class Scene:
         columns = np.ascontiguousarray(basis.T, np.float32)
 
         def fill(block: Scene, core: slice, first: int) -> None:
-            coordinates[first : first + block.n_pixels] = block.pixels @ columns
+            coordinates[first : first + block.n_pixels] = narrow_product(block.pixels, columns)
 
         list(self.map_blocks(fill))
         return coordinates
+
+
+def narrow_product(pixels: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """pixels @ columns, for a few columns. In pieces this small, BLAS does not repack the pixels."""
+    product = np.empty((len(pixels), columns.shape[1]), np.result_type(pixels, columns))
+    whole = len(pixels) // 128 * 128
+    pieces = whole // 128, 128
+    np.matmul(
+        pixels[:whole].reshape(*pieces, len(columns)),
+        columns,
+        out=product[:whole].reshape(*pieces, columns.shape[1]),
+    )
+    product[whole:] = pixels[whole:] @ columns
+    return product
 
 
 def signed_rows(vectors: np.ndarray) -> np.ndarray:

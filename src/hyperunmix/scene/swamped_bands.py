@@ -3,6 +3,7 @@
 import numpy as np
 
 _WATER_VAPOUR_NM = ((1340, 1460), (1790, 1960))
+_LEAP, _LEAP_IN_WATER = 0.25, 0.05  # of the usual peak
 _LEAST_BANDS, _LEAST_PIXELS, _MOST_PIXELS, _PREDICTORS = 30, 40, 256, 8
 
 
@@ -33,10 +34,13 @@ def swamped_bands(pixels: np.ndarray, wavelengths: np.ndarray | None) -> np.ndar
     peaks = pixels[:, ~suspects].max(axis=1)
     peak = np.quantile(peaks, 0.75)
     is_noise = np.zeros_like(swamped)
-    is_noise[suspects] = _unexplained(pixels[peaks <= 3 * peak], suspects) > 0.5
-    swamped = is_noise & (leaps > 0.25 * peak)
+    if leaps.max() > (_LEAP if wavelengths is None else _LEAP_IN_WATER) * peak:
+        is_noise[suspects] = _unexplained(pixels[peaks <= 3 * peak], suspects) > 0.5
+    swamped = is_noise & (leaps > _LEAP * peak)
     if wavelengths is not None:
-        spoilt = (is_noise & (leaps > 0.05 * peak)) | (suspects & (np.median(pixels, axis=0) > 1.5 * peak))
+        spoilt = (is_noise & (leaps > _LEAP_IN_WATER * peak)) | (
+            suspects & (np.median(pixels, axis=0) > 1.5 * peak)
+        )
         for low, high in _WATER_VAPOUR_NM:
             if (inside := wavelengths[spoilt & (wavelengths >= low) & (wavelengths <= high)]).size:
                 swamped |= (wavelengths >= inside.min()) & (wavelengths <= inside.max())

@@ -36,10 +36,12 @@ def reconcile(spectra: np.ndarray, pixels: np.ndarray, *, strict: bool) -> tuple
         return 1.0, None
 
     library_peak, cube_peak = np.quantile(_peaks(spectra), 0.9), np.quantile(_peaks(pixels), 0.98)
+    if 0.4 <= cube_peak / library_peak <= 1.5 and not _reflectances_among_counts(spectra).any():
+        return 1.0, None
     brightness, fits = _brightness(spectra, pixels)
     if not len(brightness):
         return 1.0, None
-    factor = _factor(brightness, fits, library_peak, cube_peak)
+    factor = _factor(brightness, fits, library_peak, cube_peak, strict)
     _refuse_mixed_units(spectra, pixels, np.median(brightness) if factor is None else factor)
     if factor is None and strict:
         raise UnmixError(
@@ -53,15 +55,15 @@ def reconcile(spectra: np.ndarray, pixels: np.ndarray, *, strict: bool) -> tuple
     return factor, f"The spectra were {change} to match the cube's units."
 
 
-def _factor(brightness: np.ndarray, fits: bool, library_peak: float, cube_peak: float) -> float | None:
+def _factor(brightness: np.ndarray, fits: bool, library_peak: float, cube_peak: float, strict: bool) -> float | None:
     dim, middle, lit = np.quantile(brightness, [0.1, 0.5, 0.7])
     cube_is_reflectance = (0.01 if fits else 0.001) <= cube_peak <= _HIGHEST_REFLECTANCE
     if cube_is_reflectance and 0.02 <= library_peak <= _HIGHEST_REFLECTANCE:
         return 1.0
     # Spectra that do not fit, as land's over water, say little about how dark the scene should be.
     darkest = _DARKEST if fits else _DARKEST / 5
-    if cube_is_reflectance and library_peak > 2 * _HIGHEST_REFLECTANCE:
-        darkest = 0.25
+    if (cube_is_reflectance or (fits and strict)) and library_peak > 2 * _HIGHEST_REFLECTANCE:
+        darkest = 0.25  # no brightness term could take up the difference
     if lit >= darkest and dim <= (_BRIGHTEST if fits else 8 * _BRIGHTEST):
         return 1.0
 

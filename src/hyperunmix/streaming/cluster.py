@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 
 import xarray as xr
 
@@ -26,15 +26,6 @@ def connected(address: str | None) -> Iterator[None]:
         raise UnmixError(f"no Dask scheduler answers at {address}: {error}") from None
     with client:
         yield
-
-
-def locally() -> AbstractContextManager[object]:
-    """With a cluster connected, xarray would otherwise ask it for a lock on each local file."""
-    if "distributed" not in sys.modules:
-        return nullcontext()
-    import dask
-
-    return dask.config.set(scheduler="synchronous")
 
 
 def computed(result: xr.Dataset) -> xr.Dataset:

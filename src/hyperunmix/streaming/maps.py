@@ -71,7 +71,7 @@ def _purest(
         candidates = np.flatnonzero(shares >= 0.9 * np.fmax.reduce(shares))
         if len(candidates) < _PUREST:
             candidates = np.arange(len(shares))
-        cost = misfit[candidates] / np.float32(size or 1) - shares[candidates]
+        cost = misfit[candidates] / np.float32(np.clip(size, 1e-30, 1e30)) - shares[candidates]
         best = np.argpartition(cost, min(_PUREST, len(cost)) - 1)[:_PUREST]
         purest.append(candidates[best[np.argsort(cost[best], kind="stable")]])
     return np.array(purest, np.int64)

@@ -17,7 +17,7 @@ from hyperunmix.streaming.sampling import MOST_VALUES, Sample, sample
 from hyperunmix.threads import parallel_map
 
 MOST_BANDS, MOST_PIXELS = 5000, 2**31 - 1
-SURVEY_PIXELS = 4096
+SURVEY_PIXELS = 2048
 _PEAK_QUANTILE = 0.99  # of the pixels' highest values
 _UNLIKE_UNITS = 50.0
 
@@ -42,7 +42,9 @@ class Source:
         if sample_size is None:
             sample_size = n_pixels if cube.size <= MOST_VALUES else SURVEY_PIXELS
         taken = sample(cube, sample_size)
-        return cls(cube, taken, survey(cube, taken.image, taken.corners, options))
+        is_a_line = cube.ndim == 2 or 1 in cube.shape[:2]  # then its four corners are two pixels
+        corners = taken.corners[[0, 3]] if is_a_line else taken.corners
+        return cls(cube, taken, survey(cube, taken.image, corners, options))
 
     @property
     def is_image(self) -> bool:
