@@ -106,7 +106,11 @@ class Corners:
         return bool(np.all((negative < _MOST_NEGATIVE * lengths[:, 0]) & (reach > _LEAST_REACH)))
 
     def _refit(self, pixel_weights: np.ndarray) -> np.ndarray:
-        cloud = replace(self.cloud, weights=self.cloud.weights * pixel_weights[self.numbers])
+        weights = pixel_weights[self.numbers]
+        if not self.is_plausible:  # weights do not move an extreme, so half of the points are left out
+            points = self.cloud.points[weights >= np.median(weights)]
+            return self.frame.spectra(points[_purest(points @ self.facets)])
+        cloud = replace(self.cloud, weights=self.cloud.weights * weights)
         facets, _ = settle_on_crowds(cloud, enclose(cloud, self.enclosing, softness=0, rounds=2))
         return self.frame.spectra(np.linalg.inv(facets))
 
