@@ -162,3 +162,13 @@ def test_a_known_spectrum_that_the_scene_lacks_costs_nothing():
     result = hu.unmix(noisy(two_at_a_time(4, (50, 50)) @ spectra[1:], 30), 5, known=spectra[:1])
     assert angles(result["endmembers"], spectra).max() < 0.01
     assert result["abundances"].values[..., 0].mean() < 0.01
+
+
+@pytest.mark.parametrize("n_known", [0, 1])
+def test_too_high_a_count_keeps_the_true_materials_and_flags_the_rest(n_known):
+    spectra = planted(count=4, n_bands=80).endmembers
+    cube = noisy(two_at_a_time(4, (50, 50)) @ spectra, 30)
+    result = hu.unmix(cube, 6, known=spectra[:n_known] if n_known else None)
+    assert angles(result["endmembers"][:4], spectra).max() < 0.01
+    assert result["stability"][4:].min() > 10 * result["stability"][:4].max()
+    assert result["abundances"][..., 4:].mean() < 0.03

@@ -17,28 +17,50 @@ from hyperunmix.spectra.angles import spectral_angles
 
 _ABSENT = 0.02  # radians from the scene's signal
 _SAME_SCALE = 0.02
+_ABRUPT_END = 8.0  # times the noise's ceiling: after so strong a direction, the next would have shown
+
+
+def _count_absent(survey: Survey, known: np.ndarray) -> int:
+    """How many known materials the scene has no trace of."""
+    white, signal = unit(known / survey.noise), survey.whitened[1][: survey.rank]
+    return int((np.linalg.norm(white - white @ signal.T @ signal, axis=1) > _ABSENT).sum())
 
 
 def _count_in_scene(survey: Survey, count: int, known: np.ndarray) -> int:
-    """`count`, less the known materials of which the scene has no trace."""
-    white, signal = unit(known / survey.noise), survey.whitened[1][: survey.rank]
-    n_absent = (np.linalg.norm(white - white @ signal.T @ signal, axis=1) > _ABSENT).sum()
-    return int(min(count, max(count - n_absent, survey.rank)))
+    """`count`, less the materials that the scene plainly lacks. A corner too many would spoil them all."""
+    is_abrupt = survey.whitened[0][survey.rank - 1] > _ABRUPT_END * survey.ceiling
+    if is_abrupt and 2 <= survey.rank < count < survey.n_pixels // 10:
+        return survey.rank
+    return min(count, max(count - _count_absent(survey, known), survey.rank))
+
+
+def _spares(scene: Scene, survey: Survey, spectra: np.ndarray, number: int) -> tuple[np.ndarray, np.ndarray]:
+    """The worst-fitted pixels, to make up the count, and their angles to those that nearly were chosen."""
+    pixels, basis = scene.pixels[survey.kept], np.linalg.qr(spectra.T)[0]
+    order = np.argsort(-np.linalg.norm(pixels - pixels @ basis @ basis.T, axis=1))
+    worst = np.maximum(pixels[order[: number + 10]], 0)
+    return worst[:number], np.median(spectral_angles(worst[:number], worst[number:]), axis=1)
 
 
 def _linear_fit(corners: Corners, survey: Survey, count: int, known: np.ndarray, run: Run) -> Fit:
     spectra, stability = corners.endmembers(run.rng)
     free, sum_to_one = list(range(len(spectra))), corners.is_evenly_lit
     angles = spectral_angles(known, spectra)
-    while len(free) > count - len(known):  # each known spectrum takes the place of the one most like it
+    n_present = min(len(known) - _count_absent(survey, known), len(spectra))
+    # Each known spectrum takes the place of the one most like it.
+    for _ in range(max(n_present, len(spectra) + len(known) - count)):
         given, found = map(int, np.unravel_index(angles.argmin(), angles.shape))
         angles[given] = angles[:, found] = np.inf
         free.remove(found)
         ratio = np.linalg.norm(known[given]) / np.linalg.norm(spectra[found])
         sum_to_one &= bool(abs(ratio - 1) < _SAME_SCALE)
     spectra = np.vstack([known, np.maximum(spectra[free], 0)])
+    stability = np.append(np.zeros(len(known)), stability[free])
+    if len(spectra) < count:
+        spares, spreads = _spares(corners.scene, survey, spectra, count - len(spectra))
+        spectra, stability = np.vstack([spectra, spares]), np.append(stability, spreads)
     solver = DenoisedLeastSquares.fitted(corners.scene, survey.kept, spectra, survey.noise, sum_to_one)
-    return Fit(spectra, solver, stability=np.append(np.zeros(len(known)), stability[free]))
+    return Fit(spectra, solver, stability=stability)
 
 
 def _varying_fit(scene: Scene, survey: Survey, count: int, known: np.ndarray, run: Run) -> Fit:
