@@ -9,6 +9,7 @@ from hyperunmix.inversion.solver import Fractions
 from hyperunmix.kernels.auto_smoothing import average_within_noise
 from hyperunmix.neighbours.windows import window_offsets
 from hyperunmix.scene import Scene
+from hyperunmix.scene.scene import narrow_product
 
 _WINDOW = 5
 _NEGLIGIBLE_NOISE = 0.002  # in the fractions
@@ -86,7 +87,7 @@ class DenoisedLeastSquares:
         return 0 if self.gains is None else _WINDOW // 2
 
     def solve(self, scene: Scene) -> Fractions:
-        points = scene.pixels @ self.projection
+        points = narrow_product(scene.pixels, self.projection)
         if self.gains is not None and scene.grid is not None:
             points = points + _corrections(points, _window_neighbours(scene)) @ self.gains
         fit = NonNegativeFit(self.vertices, self.sum_to_one)
