@@ -1,0 +1,29 @@
+"""Matrix products with planes, shared among the threads."""
+
+import numpy as np
+
+from hyperunmix.kernels.jit import kernel
+from hyperunmix.kernels.planes import PART, STRIDE
+from hyperunmix.kernels.tiles import TILE, add_products, drain, keep, mix, new_lane_sums
+
+
+@kernel
+def inner_products(
+    first: int, last: int, sums: np.ndarray, left: np.ndarray, right: np.ndarray, products: np.ndarray
+) -> None:
+    """products[part] = left @ right.T."""
+    lane_sums = new_lane_sums(left.shape[0], right.shape[0], np.float32)
+    for part in range(first, last):
+        for start in range(part * PART, min((part + 1) * PART, left.shape[1]), TILE):
+            add_products(left[:, start:], right, start, min(start + TILE, left.shape[1]), lane_sums)
+        drain(lane_sums, products[part])
+
+
+@kernel
+def combine(
+    first: int, last: int, sums: np.ndarray, out: np.ndarray, coefficients: np.ndarray, planes: np.ndarray
+) -> None:
+    """out = coefficients @ planes."""
+    for at in range(first * PART, min(last * PART, out.shape[1]), STRIDE):
+        for row in range(out.shape[0]):
+            keep(mix(coefficients, row, planes, at), out, row, at)
