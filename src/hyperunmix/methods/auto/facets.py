@@ -15,6 +15,8 @@ _STEP = 0.05
 _DISTANCES = np.arange(-6, 8, _STEP)
 _CROWDING = 1.2  # times the density of evenly spread pixels
 _MOST_STRAYS = 0.008  # of the points outside, may lie beyond three deviations: thrice what noise gives
+_TRACE, _LARGEST_TRACE = 6.0, 0.2  # deviations inside an enclosing facet, and the most that as a fraction
+_NEARLY_ALL = 0.97
 _STEEPEST_SCORE = 4.0  # so that no single stray pixel can turn a facet
 
 
@@ -55,11 +57,15 @@ def _settle(cloud: Cloud, facets: np.ndarray, which: int, start: float) -> np.nd
     facet = facets[:, which] - start * blur * cloud.level
     near = cloud.points @ facet < 6 * blur * cloud.deviations
     points, weights = cloud.points[near] / cloud.deviations[near, None], cloud.weights[near]
+    # Nearly every pixel lacks a rare material. Their noise in its fraction would tilt the facet at random.
+    is_trace = cloud.points[near] @ facets < np.minimum(_TRACE * cloud.blur(facets), _LARGEST_TRACE)
+    is_trace &= (weights @ is_trace > _NEARLY_ALL * weights.sum()) & (np.arange(len(facets)) != which)
     for _ in range(12):
         blur = float(cloud.blur(facet))
         distances = points @ facet / blur
         # Positions along the facet, free of the noise across it: total least squares.
         along = (points - np.outer(distances, cloud.noise**2 * facet / blur)) @ facets
+        along[is_trace] = 0
         bins = _bins(distances)
         model = (_LOG_DENSITIES @ (np.bincount(bins, weights, len(_DISTANCES)) * _TAPER)).argmax()
         curvature = (along.T * (weights * _CURVATURES[model, bins])) @ along + 0.3 * np.eye(len(facets))
