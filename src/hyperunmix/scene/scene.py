@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from hyperunmix.errors import UnmixError
+from hyperunmix.scene.eigen import leading
 from hyperunmix.scene.grid import Grid
 from hyperunmix.threads import parallel_map
 
@@ -118,9 +119,8 @@ class Scene:
 
     @cached_property
     def directions(self) -> tuple[np.ndarray, np.ndarray]:
-        """The squared singular values, largest first, and their (direction, band) vectors."""
-        energies, vectors = np.linalg.eigh(self.gram)
-        return np.maximum(energies[::-1], 0), signed_rows(vectors.T[::-1])
+        """The leading squared singular values, largest first, and their (direction, band) vectors."""
+        return leading(self.gram)
 
     def project(self, basis: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """pixels @ basis.T, in float32."""
@@ -146,9 +146,3 @@ def narrow_product(pixels: np.ndarray, columns: np.ndarray) -> np.ndarray:
     )
     product[whole:] = pixels[whole:] @ columns
     return product
-
-
-def signed_rows(vectors: np.ndarray) -> np.ndarray:
-    """Eigenvectors with their largest entry positive, so that rounding cannot flip a seeded search."""
-    largest = np.take_along_axis(vectors, np.abs(vectors).argmax(axis=1)[:, None], axis=1)
-    return np.ascontiguousarray(vectors * np.where(largest < 0, -1.0, 1.0))

@@ -55,7 +55,9 @@ def reconcile(spectra: np.ndarray, pixels: np.ndarray, *, strict: bool) -> tuple
     return factor, f"The spectra were {change} to match the cube's units."
 
 
-def _factor(brightness: np.ndarray, fits: bool, library_peak: float, cube_peak: float, strict: bool) -> float | None:
+def _factor(
+    brightness: np.ndarray, fits: bool, library_peak: float, cube_peak: float, strict: bool
+) -> float | None:
     dim, middle, lit = np.quantile(brightness, [0.1, 0.5, 0.7])
     cube_is_reflectance = (0.01 if fits else 0.001) <= cube_peak <= _HIGHEST_REFLECTANCE
     if cube_is_reflectance and 0.02 <= library_peak <= _HIGHEST_REFLECTANCE:

@@ -11,6 +11,7 @@ from hyperunmix.kernels.planes import count_parts, new_planes, over_parts
 from hyperunmix.kernels.sweep import sweep
 from hyperunmix.neighbours.product import as_plane
 from hyperunmix.scene import Scene
+from hyperunmix.scene.eigen import principal
 
 
 def _overwrite(name: str, target: np.ndarray, values: np.ndarray) -> None:
@@ -32,7 +33,9 @@ class State:
         self, scene: Scene, endmembers: np.ndarray, abundances: np.ndarray, rank: int, n_fixed: int = 0
     ) -> None:
         self.scene, self.count, self.n_fixed = scene, len(endmembers), n_fixed
-        self.basis = scene.directions[1][:rank]
+        self.basis = (scene.directions if rank <= len(scene.directions[1]) else principal(scene.gram))[1][
+            :rank
+        ]
         self.coordinates = scene.project(self.basis, out=new_planes(len(self.basis), scene.n_pixels).T)
         self._data, self._directions = self.coordinates.T, self.basis.T
         self.ones, self.zeros = as_plane(1.0, scene.n_pixels), as_plane(0.0, scene.n_pixels)

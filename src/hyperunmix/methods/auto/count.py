@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hyperunmix.methods.auto.linear import linear_corners
-from hyperunmix.methods.auto.survey import Survey, principal, survey_of
+from hyperunmix.methods.auto.survey import Survey, survey_of
 from hyperunmix.scene import Scene
+from hyperunmix.scene.eigen import principal
 
 _VISIBLE_SHARE = 0.015  # of the scene's RMS
 _MOST_FAINT = 4

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from hyperunmix.methods.auto.denoising import averaged_if_smooth
-from hyperunmix.methods.auto.survey import Survey, principal
+from hyperunmix.methods.auto.survey import Survey
 from hyperunmix.neighbours.averages import box_average
 from hyperunmix.scene import Scene
+from hyperunmix.scene.eigen import principal
 
 _CLEAR = 4.0  # times the noise's ceiling: noise visibly tilts a fainter direction
 

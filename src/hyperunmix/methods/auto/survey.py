@@ -7,17 +7,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from hyperunmix.scene import Scene
-from hyperunmix.scene.scene import signed_rows
+from hyperunmix.scene.eigen import principal
 
 _LEAST_NOISE = 1e-3  # of the scene's RMS: cleaner data than 60 dB is treated as 60 dB
 _MOST_SCREENING_DIRECTIONS = 40
 _SCREENING_ROUNDS = 4
-
-
-def principal(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Eigenvalues, largest first, and their (direction, band) vectors."""
-    values, vectors = np.linalg.eigh(moments)
-    return np.maximum(values[::-1], 0), signed_rows(vectors.T[::-1])
 
 
 @dataclass(frozen=True)

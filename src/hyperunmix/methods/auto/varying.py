@@ -6,8 +6,9 @@ from hyperunmix.methods.auto.cells import summarise, unit
 from hyperunmix.methods.auto.pure_means import pure_brightness, settle
 from hyperunmix.methods.auto.resampling import stability
 from hyperunmix.methods.auto.selection import Search
-from hyperunmix.methods.auto.survey import Survey, principal
+from hyperunmix.methods.auto.survey import Survey
 from hyperunmix.scene import Scene
+from hyperunmix.scene.eigen import principal
 
 
 def band_spreads(survey: Survey) -> np.ndarray:
