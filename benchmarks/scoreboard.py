@@ -1,6 +1,6 @@
 """Accuracy of every method on every scene, and the checks of `auto` that docs/auto.md quotes.
 
-    HYPERUNMIX_DATA=FOLDER python -m benchmarks.scoreboard [methods|targets|variants|linear|ablation ...]
+    HYPERUNMIX_DATA=FOLDER python -m benchmarks.scoreboard [PART...]
 
 Each part prints Markdown. Angles are means over the materials, in radians.
 """
@@ -8,7 +8,7 @@ Each part prints Markdown. Angles are means over the materials, in radians.
 import itertools
 import os
 import sys
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -163,12 +163,34 @@ def ablation():
             print_row(name, *(run(one, clean="outlier" not in one)[1][0] for one in scenes.values()))
 
 
+def held_out():
+    """Choose the varying scenes' four constants on all such scenes but one, and score that one."""
+    names = ("Jasper", "Samson", "MUUFL", "Urban crop", "Urban stand-in")
+    scenes = [SCENES[name]() for name in names]
+    constants = [(pure_means, name) for name in ("_LEAST_SHARE", "_LEAST_GAIN", "_MIXED_WEIGHT")]
+    constants.append((selection, "_PRICE"))
+    errors = []
+    for factors in itertools.product((1, 2 / 3, 3 / 2), repeat=len(constants)):
+        with ExitStack() as stack:
+            for (module, name), factor in zip(constants, factors, strict=True):
+                stack.enter_context(patch.object(module, name, factor * getattr(module, name)))
+            errors.append([scored(scene)[1][0] for scene in scenes])
+    errors = np.array(errors)
+    chosen = [np.log(np.delete(errors, scene, axis=1)).sum(axis=1).argmin() for scene in range(len(names))]
+    print_header("Constants", *names)
+    print_row("The defaults", *errors[0])
+    print_row("Chosen on the other four", *errors[chosen, np.arange(len(names))])
+    print_row("Median of the 81 settings", *np.median(errors, axis=0))
+    print_row("Worst of them", *errors.max(axis=0))
+
+
 PARTS = {
     "methods": methods,
     "targets": targets,
     "variants": variants,
     "linear": linear_scenes,
     "ablation": ablation,
+    "held-out": held_out,
 }
 
 if __name__ == "__main__":

@@ -118,8 +118,8 @@ class Corners:
         """The corners, or their purest pixels where those are better evidence than the facets."""
         fractions = self.cloud.points @ self.facets
         purest = self.cloud.points[_purest(fractions)]
-        if not self.is_plausible:
-            return purest
+        if not self.is_plausible:  # without crowded facets the scene is well mixed, and no pixel is pure
+            return purest if 3 * self.n_crowded >= len(self.facets) else np.linalg.inv(self.enclosing)
         if 2 * self.n_crowded > len(self.facets):
             return np.linalg.inv(self.facets)
         # A lone pixel at a corner has no crowd round it for its noise to be the extreme of.
