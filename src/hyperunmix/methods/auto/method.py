@@ -8,7 +8,7 @@ from hyperunmix.inversion.least_squares import LeastSquares
 from hyperunmix.methods.auto.cells import unit
 from hyperunmix.methods.auto.denoising import DenoisedLeastSquares
 from hyperunmix.methods.auto.linear import Corners, linear_corners
-from hyperunmix.methods.auto.regime import seems_linear, spills_beyond
+from hyperunmix.methods.auto.regime import leaves_added_noise, seems_linear, spills_beyond
 from hyperunmix.methods.auto.survey import Survey, survey_of
 from hyperunmix.methods.auto.varying import typical_spectra
 from hyperunmix.methods.base import Fit, Method, Run
@@ -93,7 +93,10 @@ class Auto(Method):
         if corners and (corners.is_plausible or survey.rank < present):
             return _linear_fit(corners, survey, count, known, run)
         typical = _varying_fit(scene, survey, count, known, run)
-        if not is_linear and spills_beyond(scene, survey, typical.endmembers):
+        spectra = typical.endmembers
+        if not is_linear and (
+            spills_beyond(scene, survey, spectra) or leaves_added_noise(scene, survey, spectra)
+        ):
             corners = linear_corners(scene, survey, present)
             if corners and corners.is_plausible:
                 return _linear_fit(corners, survey, count, known, run)
