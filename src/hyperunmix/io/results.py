@@ -36,8 +36,7 @@ def write_netcdf(result: xr.Dataset, path: str | Path) -> None:
     # Not `to_netcdf`, which imports Dask's cluster to ask it for a lock on this private file.
     with xr.backends.H5NetCDFStore.open(memory, "w", lock=False) as store:
         stored.dump_to_store(store)
-    with memory.getbuffer() as contents:
-        Path(path).write_bytes(contents)
+    Path(path).write_bytes(memory.getvalue())
 
 
 def load(folder_or_file: str | Path) -> xr.Dataset:

@@ -9,7 +9,7 @@ from hyperunmix.errors import UnmixError
 from hyperunmix.neighbours.product import SparseProduct, as_square
 from hyperunmix.neighbours.windows import Windows, window_matrix
 from hyperunmix.scene import Scene
-from hyperunmix.threads import thread_count
+from hyperunmix.threads import parallel_map
 
 _MOST_SEARCH_DIMENSIONS = 8  # a k-d tree in more of them degrades to comparing all pairs
 
@@ -84,10 +84,15 @@ def spectral_graph(scene: Scene, n_neighbours: int, dimensions: int, width: floa
     in_tree = np.flatnonzero(~surplus)
     tree = KDTree(points[in_tree], balanced_tree=False)
     distances, nearest = np.empty((n_pixels, count), np.float32), np.empty((n_pixels, count), np.int32)
-    # In the tree's own order, successive searches visit the same leaves; in pieces, so that Ctrl-C acts.
-    for piece in np.array_split(np.r_[in_tree[tree.indices], np.flatnonzero(surplus)], 1 + n_pixels // 2**15):
-        distances[piece], found = tree.query(points[piece], range(1, count + 1), workers=thread_count())
+
+    def search(piece: np.ndarray) -> None:
+        distances[piece], found = tree.query(points[piece], range(1, count + 1))
         nearest[piece] = in_tree[found]
+
+    # In the tree's own order, successive searches visit the same leaves. SciPy's own workers would
+    # outlive a Ctrl-C and crash the process.
+    order = np.r_[in_tree[tree.indices], np.flatnonzero(surplus)]
+    list(parallel_map(search, np.array_split(order, 1 + n_pixels // 2**12)))
     is_self = nearest == np.arange(n_pixels)[:, None]
     is_self[~is_self.any(axis=1), -1] = True  # among identical spectra a pixel may not find itself
     starts = np.arange(n_pixels + 1) * (count - 1)
