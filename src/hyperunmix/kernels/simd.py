@@ -171,6 +171,10 @@ exp2 = _unary(_exp2)
 _ZIPPED = [lane + side for lane in range(LANES) for side in (0, LANES)]
 zip_low = _binary(lambda builder, a, b: builder.shuffle_vector(a, b, _INTS(_ZIPPED[:LANES])))
 zip_high = _binary(lambda builder, a, b: builder.shuffle_vector(a, b, _INTS(_ZIPPED[LANES:])))
+after_1, after_2, after_3, after_4 = (
+    _binary(lambda builder, a, b, *, by=by: builder.shuffle_vector(a, b, _INTS(list(range(by, by + LANES)))))
+    for by in range(1, 5)
+)  # the lanes that start this many into the pair a, b
 maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 

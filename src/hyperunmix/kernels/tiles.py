@@ -6,6 +6,7 @@ from hyperunmix.kernels.jit import inlined
 from hyperunmix.kernels.simd import LANES, add_product, load, prefetch, splat, store
 
 TILE = 256  # pixels whose planes stay in the first-level cache between a step and its sums
+_CACHED_PIXELS = 2**14  # a smaller scene stays in the second-level cache
 
 
 @inlined
@@ -32,8 +33,20 @@ def keep(four: tuple, array: np.ndarray, row: int, column: int = 0) -> None:
 @inlined
 def fetch_ahead(planes: np.ndarray, at: int) -> None:
     """Ask for the next tile: the processor cannot follow this many rows by itself."""
-    for plane in range(planes.shape[0]):
+    for plane in range(planes.shape[0] if planes.shape[1] > _CACHED_PIXELS else 0):
         prefetch(planes, plane, at + TILE)
+
+
+@inlined
+def _four(array: np.ndarray, row: int, column: int) -> tuple:
+    a, b = load(array, row, column), load(array, row, column + LANES)
+    return a, b, load(array, row, column + 2 * LANES), load(array, row, column + 3 * LANES)
+
+
+@inlined
+def _add_four(sums: tuple, factor: object, values: tuple) -> tuple:
+    a, b = add_product(sums[0], factor, values[0]), add_product(sums[1], factor, values[1])
+    return a, b, add_product(sums[2], factor, values[2]), add_product(sums[3], factor, values[3])
 
 
 @inlined
@@ -42,21 +55,24 @@ def add_products(
 ) -> None:
     """lane_sums += left @ right.T, where `left` holds only the tile. If `lower`, that triangle is enough."""
     top = right.shape[0] - 1
-    for row in range(left.shape[0]):
-        for plane in range(0, (row if lower else top) + 1, 4):
+    for row in range(0, left.shape[0], 2):  # two rows by four, so that each load serves several products
+        twin = min(row + 1, left.shape[0] - 1)
+        for plane in range(0, (twin if lower else top) + 1, 4):
             second, third, fourth = min(plane + 1, top), min(plane + 2, top), min(plane + 3, top)
-            column = plane * LANES
-            a, b = load(lane_sums, row, column), load(lane_sums, row, column + LANES)
-            c, d = load(lane_sums, row, column + 2 * LANES), load(lane_sums, row, column + 3 * LANES)
+            sums, twin_sums = _four(lane_sums, row, plane * LANES), _four(lane_sums, twin, plane * LANES)
             at = start
             while at < stop:
-                values = load(left, row, at - start)
-                a = add_product(a, values, load(right, plane, at))
-                b = add_product(b, values, load(right, second, at))
-                c = add_product(c, values, load(right, third, at))
-                d = add_product(d, values, load(right, fourth, at))
+                values = (
+                    load(right, plane, at),
+                    load(right, second, at),
+                    load(right, third, at),
+                    load(right, fourth, at),
+                )
+                sums = _add_four(sums, load(left, row, at - start), values)
+                twin_sums = _add_four(twin_sums, load(left, twin, at - start), values)
                 at += LANES
-            keep((a, b, c, d), lane_sums, row, column)
+            keep(sums, lane_sums, row, plane * LANES)
+            keep(twin_sums, lane_sums, twin, plane * LANES)
 
 
 @inlined
