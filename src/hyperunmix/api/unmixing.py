@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from hyperunmix.api.given import GivenSpectra, open_given
+from hyperunmix.api.inspection import scene_of
 from hyperunmix.api.record import as_result, input_files
 from hyperunmix.errors import UnmixError
 from hyperunmix.io.cubes import open_cube
@@ -19,7 +20,7 @@ from hyperunmix.scene import Grid, Scene
 from hyperunmix.scene.survey import CleaningOptions
 from hyperunmix.spectra.align import align
 from hyperunmix.streaming.maps import make_maps
-from hyperunmix.streaming.preparation import SURVEY_PIXELS, Source, learning_scene, sampled_scene
+from hyperunmix.streaming.preparation import SURVEY_PIXELS, Source, learning_scene
 from hyperunmix.threads import serial_blas
 
 _TOGETHER_PIXELS = 2**17  # shared among several cubes, for a method that takes the whole of one
@@ -37,9 +38,8 @@ class Unmixing:
     library: xr.DataArray | None
     n_cubes: int
     sources: list[Source] = field(default_factory=list)
-    givens: list[dict[str, GivenSpectra]] = field(
-        default_factory=list
-    )  # known and init, on each source's bands
+    # known and init, on each source's bands
+    givens: list[dict[str, GivenSpectra]] = field(default_factory=list)
     notes: list[str | None] = field(default_factory=list)
 
     @classmethod
@@ -75,6 +75,10 @@ class Unmixing:
                 )
             request.notes.append(f"The option {name} has no effect on {built.name}.")
         return request
+
+    @property
+    def given(self) -> dict[str, GivenSpectra]:
+        return self.givens[0]
 
     @property
     def takes_whole_scene(self) -> bool:
@@ -134,14 +138,12 @@ class Unmixing:
         return count
 
     def _sample_scene(self) -> Scene:
-        return sampled_scene(
-            [Source.of(self.sources[0].cube, self.options, Method.sample_size)], self.options
-        )[0]
+        return scene_of(self.sources[0].cube, Method.sample_size, **vars(self.options))[0]
 
     @serial_blas()
     def learn(self) -> Fit:
         whole = self.takes_whole_scene
-        self.given, self.own_bands = self.givens[0], [len(s.cleaning.bands) for s in self.sources]
+        self.own_bands = [len(source.cleaning.bands) for source in self.sources]
         scene, self.sources = learning_scene(self.sources, self.options, whole)
         bands = self.sources[0].cleaning.bands
         spectra: dict[str, Any] = {

@@ -6,7 +6,9 @@ import numpy as np
 import xarray as xr
 
 from hyperunmix.io.georeference import georeference, placement_of
-from hyperunmix.report.findings import findings
+from hyperunmix.report.findings import findings_given
+from hyperunmix.report.materials import coverage_of
+from hyperunmix.report.patches import typical_fit
 from hyperunmix.report.wording import counted
 from hyperunmix.result import material_names
 
@@ -35,11 +37,8 @@ def describe_place(cube: xr.DataArray) -> str:
 
 def describe_result(result: xr.Dataset) -> str:
     names, attrs = material_names(result), result.attrs
-    fractions = result["abundances"].values.reshape(-1, len(names))
-    valid = np.isfinite(fractions[:, 0])
-    shares = (
-        np.einsum("ij->j", fractions if valid.all() else fractions[valid], dtype=np.float64) / valid.sum()
-    )
+    coverage = coverage_of(result)
+    shares = coverage.shares
     ending = _ENDINGS.get(attrs["stop_reason"]) if attrs["n_iter"] else None
     lines = [f"  {note}" for note in attrs["notes"].splitlines()]
     lines.append(
@@ -57,4 +56,6 @@ def describe_result(result: xr.Dataset) -> str:
         lines.append(line)
     if len(names) > len(shown):
         lines.append(f"  and {len(names) - len(shown)} with smaller shares")
-    return "\n".join(lines + [finding.text for finding in findings(result)])
+    return "\n".join(
+        lines + [finding.text for finding in findings_given(result, coverage, typical_fit(result))]
+    )

@@ -28,9 +28,16 @@ class Material:
 @dataclass(frozen=True)
 class Coverage:
     shown: list[Material]
-    n_hidden: int
-    hidden_share: float
+    shares: np.ndarray  # of every material, shown or not
     n_pixels: int  # those with data
+
+    @property
+    def n_hidden(self) -> int:
+        return len(self.shares) - len(self.shown)
+
+    @property
+    def hidden_share(self) -> float:
+        return float(np.delete(self.shares, [material.index for material in self.shown]).sum())
 
     @property
     def total(self) -> float:
@@ -46,7 +53,7 @@ def coverage_of(result: xr.Dataset) -> Coverage:
         Material(int(index), names[index], colour, *(float(each[index]) for each in (shares, peaks, troughs)))
         for index, colour in zip(chosen, MATERIAL_COLOURS, strict=False)
     ]
-    return Coverage(shown, len(names) - len(shown), float(np.delete(shares, chosen).sum()), n_pixels)
+    return Coverage(shown, shares, n_pixels)
 
 
 def _tally(abundances: xr.Variable) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:

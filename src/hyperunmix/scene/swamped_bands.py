@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from hyperunmix.scene.damage import LEAST_BANDS
+
 _WATER_VAPOUR_NM = ((1340, 1460), (1790, 1960))
 _LEAP, _LEAP_IN_WATER = 0.25, 0.05  # of the usual peak
-_LEAST_BANDS, _LEAST_PIXELS, _MOST_PIXELS, _PREDICTORS = 30, 40, 256, 8
+_LEAST_PIXELS, _MOST_PIXELS, _PREDICTORS = 40, 256, 8
 
 
 def _unexplained(pixels: np.ndarray, suspects: np.ndarray) -> np.ndarray:
@@ -24,7 +26,7 @@ def swamped_bands(pixels: np.ndarray, wavelengths: np.ndarray | None) -> np.ndar
     swamped = np.zeros(pixels.shape[1], bool)
     pixels = pixels[:: -(-len(pixels) // _MOST_PIXELS)]
     pixels = pixels[np.isfinite(pixels).all(axis=1)]
-    if pixels.shape[1] < _LEAST_BANDS or len(pixels) < _LEAST_PIXELS:
+    if pixels.shape[1] < LEAST_BANDS or len(pixels) < _LEAST_PIXELS:
         return swamped
     padded = np.pad(pixels.T, ((1, 1), (0, 0)), mode="reflect")
     leaps = np.sort(np.abs(padded[1:-1] - (padded[2:] + padded[:-2]) / 2), axis=1)[:, 3 * len(pixels) // 4]
